@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 
 import sympy as sp
 
@@ -60,6 +61,7 @@ def factored(formula: sp.Expr) -> sp.Expr:
     return _as_polynomial(formula, sp.factor)
 
 
+@lru_cache(1024)
 def shortest_form(formula: sp.Expr) -> sp.Expr:
     """A formula factored, or expanded, or as it is: whichever is the shortest.
 

@@ -63,14 +63,10 @@ def _observe(
         rows[key], names = row, row.names
     if offsets:
         discrete = tuple(private(str(axis)) for axis in range(len(next(iter(rows)))))
-        rows = dict(limit_of(Table(discrete, names, rows), offsets, _total).rows)
+        rows = dict(limit_of(Table(discrete, names, rows), offsets).rows)
     if all(is_impossible(integrate_out(row, row.names)) for row in rows.values()):
         raise EvidenceError(f"what is given of {listed([*points, *ranges])} is impossible")
     return rows
-
-
-def _total(table: Table[RegionFunction]) -> RegionFunction:
-    return sum((integrate_out(row, row.names) for row in table.rows.values()), ZERO)
 
 
 def _normalized(

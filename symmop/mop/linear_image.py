@@ -12,8 +12,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from itertools import pairwise
 from math import comb, factorial, lcm, prod
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -52,27 +54,28 @@ class LinearImage(NamedTuple):
     @classmethod
     def of(cls, spline: Spline, slopes: Mapping[str, sp.Rational], lines: Lines) -> LinearImage:
         """The image of a spline with a bounded support. The variables with `lines` have atoms."""
-        axes = [_jumps(spline.bases[n], lines.get(n), sp.S(a)) for n, a in slopes.items()]
+        axes = {n: _jumps(spline.bases[n], lines.get(n), sp.S(a)) for n, a in slopes.items()}
         way_out = "estimate the answer from the rows of sample()"
-        require("tensor_cells", 10 * prod(map(len, axes)), "this sum of variables", way_out)
-        steps = lcm(*(knot.q for jumps in axes for knot, _ in jumps))
-        core = spline.tensor([*slopes])
-        weights, denominator = core.weights.astype(object), core.denominator
-        keys = [(0, 0)]
-        for jumps in axes:
-            # Each turn takes the first axis from B-splines to truncated powers, and puts it last.
+        cells = 10 * prod(map(len, axes.values()))
+        require("tensor_cells", cells, "this sum of variables", way_out)
+        steps = lcm(*(knot.q for jumps in axes.values() for knot, _ in jumps))
+        # Sums of knots coincide, so the longest axis has the least to do if it comes last.
+        core = spline.tensor(names := sorted(axes, key=lambda name: len(axes[name])))
+        powers, denominator = {(0, 0): core.weights.astype(object)}, core.denominator
+        for jumps in map(axes.__getitem__, names):
+            # Each turn takes the first axis from B-splines to truncated powers, and convolves.
             shares = [c / steps**m for (_, m), row in jumps.items() for c in row.values()]
             numerators, scale = FractionArray.of(shares)
-            each = iter(numerators)
-            columns = [sum(weights[i, ...] * next(each) for i in row) for row in jumps.values()]
-            weights = np.moveaxis(np.array(columns, dtype=object), 0, -1)
-            own = [(int(knot * steps), m) for knot, m in jumps]
-            keys = [(s + t, m + n) for s, m in keys for t, n in own]
-            denominator *= scale
-        powers: dict[tuple[int, int], int] = defaultdict(int)
-        for key, weight in zip(keys, weights.flat, strict=True):
-            powers[key] += weight
-        return cls({key: weight for key, weight in powers.items() if weight}, denominator, steps)
+            keys, weights, each = [*powers], np.array([*powers.values()]), iter(numerators)
+            powers, denominator = defaultdict(int), denominator * scale
+            for (knot, n), row in jumps.items():
+                t, column = (
+                    int(knot * steps),
+                    reduce(add, (weights[:, i] * next(each) for i in row)),
+                )
+                for (s, m), weight in zip(keys, column, strict=True):
+                    powers[s + t, m + n] += weight
+        return cls({key: int(w) for key, w in powers.items() if w}, denominator, steps)
 
     @property
     def point_masses(self) -> dict[sp.Rational, sp.Rational]:

@@ -8,13 +8,15 @@ does the same again with as many bits as the bound asks for.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
+from operator import mul
 from typing import Any, TypeAlias
 
 import mpmath
 import numpy as np
 import sympy as sp
+from sympy.polys.rings import PolyElement
 
-from symmop.core.columns import Flags, Floats
+from symmop.core.columns import Flags, Floats, Indices
 from symmop.core.distribution import log_density
 from symmop.core.intervals import float_context
 from symmop.core.lambdify import ERROR_FUNCTIONS
@@ -34,6 +36,18 @@ _FLOATS: dict[str, Callable[..., Any]] = {
     **ERROR_FUNCTIONS,
 }
 _MPMATH_NAMES = {"Abs": "fabs", "Ei": "ei", "LambertW": "lambertw"}
+
+
+class Polynomial(sp.AtomicExpr):
+    """A polynomial in the first few symbols of an `AccurateFormula`, which SymPy leaves whole."""
+
+    is_commutative = True
+
+    def __init__(self, poly: PolyElement) -> None:
+        self.poly = poly
+
+    def _hashable_content(self) -> tuple[object, ...]:
+        return tuple(self.poly.items())
 
 
 class AccurateFormula:
@@ -119,6 +133,12 @@ def _compile(formula: sp.Expr, symbols: list[sp.Symbol], mp: Arithmetic) -> Prog
     if formula.is_Symbol:
         place = symbols.index(formula)
         return lambda values: (values[place], abs(values[place]) if mp else 0)
+    if isinstance(formula, Polynomial):
+        ratios = map(sp.QQ.to_sympy, formula.poly.values())
+        numbers = np.array(
+            [exactly(r, mp or float_context(64)) for r in ratios], object if mp else float
+        )
+        return partial(_monomials, numbers, np.array([*formula.poly]), 0 if mp else _UNDERFLOW)
     if formula.is_number and not (mp and formula.args and not isinstance(formula, sp.CRootOf)):
         value = exactly(formula, mp) if mp else np.float64(constant(formula))
         is_exact = formula.is_Integer and abs(formula.p) < 2**53
@@ -138,6 +158,18 @@ def _compile(formula: sp.Expr, symbols: list[sp.Symbol], mp: Arithmetic) -> Prog
         pair = run(())
         return lambda values: pair
     return run
+
+
+def _monomials(numbers: Any, powers: Indices, floor: float, values: Sequence[Any]) -> Bounded:
+    """Σ number · Π x^power. Each product and each sum rounds once."""
+    tables = (
+        np.vander(np.ravel(x), k.max() + 1, True)[:, k]
+        for x, k in zip(values, powers.T, strict=False)
+    )
+    terms = reduce(mul, tables)
+    roundings = 2 * powers.sum(axis=1).max() + len(numbers) + 2
+    value, size = terms @ numbers, (abs(terms) + floor) @ (abs(numbers) + floor)
+    return (value, roundings * size + floor) if floor else (value[0], roundings * size[0])
 
 
 def _summands(total: sp.Add, symbols: list[sp.Symbol], mp: Arithmetic) -> Iterator[Program]:

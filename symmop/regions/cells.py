@@ -1,21 +1,24 @@
 """Two ways to rewrite a sum of terms on overlapping polyhedra, so that like terms cancel."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import TypeAlias
 
 from sympy import QQ
 
 from symmop.core.limits import require
-from symmop.regions.closed_form import ClosedForm
+from symmop.regions.closed_form import ClosedForm, Ratio
 from symmop.regions.polyhedra import (
     EVERYWHERE,
     Inequality,
     Polyhedron,
+    Row,
     complement,
     contains,
     direction,
+    implies,
     is_empty,
     leading_column,
     opposite,
@@ -35,42 +38,56 @@ def disjoint_cells(pieces: Sequence[Piece]) -> list[Piece]:
     count = 0
 
     def cells_in(cell: Polyhedron, common: ClosedForm, pieces: Sequence[Piece]) -> list[Piece]:
+        """`common` covers the cell, and each of the `pieces` is given by its borders within it."""
         nonlocal count
         require("regions", count := count + 1, "the list of cases", "ask for a number instead")
-        crossing, covering = [], [common]
-        for region, form in pieces:
-            borders = frozenset(i for i in region if not contains([i], cell))
-            if not borders:
-                covering.append(form)
-            elif not is_empty(cell | borders):
-                crossing.append((borders, form))
-        common = ClosedForm.sum(common.ring, covering)
-        if not crossing:
+        common = ClosedForm.sum(common.ring, [common, *(f for sides, f in pieces if not sides)])
+        if not (crossing := [piece for piece in pieces if piece[0]]):
             return [] if _vanishes(common, cell) else [(cell, common)]
         cut = _middle_border(crossing)
-        halves = (polyhedron([*cell, side]) for side in (cut, complement(cut)))
-        left, right = ([] if half is None else cells_in(half, common, crossing) for half in halves)
+        halves = ((polyhedron([*cell, side]), side) for side in (cut, complement(cut)))
+        left, right = (
+            [] if half is None else cells_in(half, common, [*_within(half, side, crossing)])
+            for half, side in halves
+        )
         return _join(left, right, cut)
 
+    pieces = [(region, form) for region, form in pieces if not is_empty(region)]
     return cells_in(EVERYWHERE, ClosedForm.of(pieces[0][1].ring.zero), pieces) if pieces else []
+
+
+def _within(half: Polyhedron, side: Inequality, pieces: Sequence[Piece]) -> Iterator[Piece]:
+    """The pieces that meet one half of a cell, each with the borders that still cross it.
+
+    A piece whose own border implies the new `side` lies wholly in that half, as it was.
+    """
+    other = complement(side)
+    for borders, form in pieces:
+        if any(implies(border, other) for border in borders):
+            continue
+        if any(implies(border, side) for border in borders):
+            yield frozenset(i for i in borders if not implies(side, i)), form
+        elif not is_empty(half | borders):
+            yield frozenset(i for i in borders if not contains([i], half)), form
 
 
 def _middle_border(pieces: Sequence[Piece]) -> Inequality:
     """The middle one of the borders in the most common direction, which halves the work."""
     parallel = defaultdict(list)
-    for inequality in (inequality for region, _ in pieces for inequality in region):
-        row, _ = rising = _rising(inequality)
-        normal, length = direction(row)
-        parallel[normal].append((QQ(row[-1], length), rising))
+    for region, _ in pieces:
+        for normal, place in map(_place, region):
+            parallel[normal].append(place)
     borders = sorted(max(parallel.items(), key=lambda pair: (len(pair[1]), pair[0]))[1])
     return borders[len(borders) // 2][1]
 
 
-def _rising(inequality: Inequality) -> Inequality:
-    """Of an inequality and its complement, the one that bounds its first variable from below."""
-    return (
-        inequality if inequality[0][leading_column(inequality[0])] > 0 else complement(inequality)
-    )
+@lru_cache(2**14)
+def _place(inequality: Inequality) -> tuple[Row, tuple[Ratio, Inequality]]:
+    """The direction of a border, its offset, and the side that bounds its first variable below."""
+    row, _ = inequality
+    row, _ = rising = inequality if row[leading_column(row)] > 0 else complement(inequality)
+    normal, length = direction(row)
+    return normal, (QQ(row[-1], length), rising)
 
 
 def _join(left: list[Piece], right: list[Piece], cut: Inequality) -> list[Piece]:

@@ -8,18 +8,20 @@ gives the value. Otherwise the cell's cdf is inverted.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
 import sympy as sp
+from sympy.polys.rings import PolyElement
 
 from symmop.core.backward import choose
 from symmop.core.columns import Columns, Flags, Floats, Indices
 from symmop.core.numbers import to_float
 from symmop.mop.sampling import solve
-from symmop.regions.accurate import AccurateFormula
+from symmop.regions.accurate import AccurateFormula, Polynomial
 from symmop.regions.calculus import cumulative, orders_of
-from symmop.regions.closed_form import NoClosedForm
+from symmop.regions.closed_form import ClosedForm, NoClosedForm, Shape
 from symmop.regions.floats import LOOSE
 from symmop.regions.function import RegionFunction
 from symmop.regions.polyhedra import Row, bounds_of
@@ -58,7 +60,7 @@ class _LogValues:
         for column in np.flatnonzero(origin).tolist():
             step = sp.QQ(*origin[column].as_integer_ratio())
             form = form.substitute(column, form.ring.gens[column] + step)
-        formula = expr_of(form, cells.symbols, region.inequalities)
+        formula = sp.Add(*map(partial(_term, cells, region), form.terms.items()))
 
         def logs_of(formula: sp.Expr, scale: int) -> Callable[[Floats], Floats]:
             accurate = AccurateFormula(formula, [*map(sp.Symbol, cells.names)])
@@ -156,6 +158,14 @@ def draw_jointly(density: RegionFunction, size: int, rng: np.random.Generator) -
         except NoClosedForm as error:
             failure = error
     raise NoClosedForm(f"a cdf of these draws has no closed form: {failure}; sample the network")
+
+
+def _term(cells: RegionFunction, region: Region, term: tuple[Shape, PolyElement]) -> sp.Expr:
+    """One term of a form. A long polynomial stays whole, since SymPy is slow to write it."""
+    shape, poly = term
+    is_whole = len(poly) > 2 and cells.names == cells.coordinates
+    rest = ClosedForm(poly.ring, {shape: poly.ring.one if is_whole else poly})
+    return expr_of(rest, cells.symbols, region.inequalities) * (Polynomial(poly) if is_whole else 1)
 
 
 def _points(function: RegionFunction, columns: Columns, size: int) -> Floats:

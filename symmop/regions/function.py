@@ -18,7 +18,7 @@ from symmop.core.limits import require
 from symmop.regions.cells import Piece, disjoint_cells, heaviside_form
 from symmop.regions.closed_form import ClosedForm, constant_factor, ring_of
 from symmop.regions.integration import Share, integral
-from symmop.regions.polyhedra import Row, is_flat
+from symmop.regions.polyhedra import Row, is_flat, polyhedron, projection
 from symmop.regions.rows import Region, region_of, without_pivots
 
 #: A random variable is its name. Anything else is a parameter: a symbol, a formula in symbols, or
@@ -177,6 +177,20 @@ class RegionFunction:
         """The function that is 1 on the cells where this one is not 0."""
         one = ClosedForm.of(self.ring.one)
         return RegionFunction(self.coordinates, dict.fromkeys(self.disjoint().terms, one))
+
+    def shadow(self) -> RegionFunction:
+        """1 for the parameters at which a function that is nowhere negative has some mass.
+
+        Those are the projections of the cells' interiors, so nothing has to be integrated.
+        """
+        size, one, terms = len(self.names), ClosedForm.of(self.ring.one), []
+        for inequalities, _ in self.disjoint().terms:
+            inside = polyhedron((row, s or any(row[:size])) for row, s in inequalities)
+            for column in range(size):
+                inside = inside and polyhedron(projection(inside, column))
+            if inside is not None:
+                terms.append((Region(inside), one))
+        return RegionFunction.of(self.coordinates, terms).on(self.coordinates[size:]).support()
 
     def disjoint(self) -> RegionFunction:
         """The same function, in which terms with the same deltas do not overlap."""

@@ -9,9 +9,10 @@ from symmop.core.boxes import Span
 from symmop.mop.mop import MoP
 from symmop.mop.polynomial.piece import Piece, within
 from symmop.mop.polynomial.poly import Variables, from_field
-from symmop.regions.closed_form import PLAIN
+from symmop.regions.closed_form import PLAIN, ClosedForm, ring_of
 from symmop.regions.function import RegionFunction, sorted_coordinates
 from symmop.regions.reading import function_of, indicator_of, polynomial_of
+from symmop.regions.rows import Region
 
 
 def function_of_mop(mop: MoP) -> RegionFunction:
@@ -31,7 +32,12 @@ def function_of_mop(mop: MoP) -> RegionFunction:
 
 @lru_cache(1024)  # The MoPs of one table share their edges.
 def _side(names: tuple[str, ...], name: str, span: Span, top: sp.Expr) -> RegionFunction:
-    function = indicator_of(within(sp.Symbol(name), span, top), names)
+    low, high = span
+    if low.is_Rational and high.is_Rational:
+        ends = frozenset([((low.q, -low.p), low == top), ((-high.q, high.p), high != top)])
+        function = RegionFunction((name,), {Region(ends): ClosedForm.of(ring_of(1).one)})
+    else:
+        function = indicator_of(within(sp.Symbol(name), span, top), names)
     return function.on(sorted_coordinates((*names, *function.coordinates)))
 
 

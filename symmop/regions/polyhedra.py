@@ -70,6 +70,13 @@ def direction(row: Row) -> tuple[Row, int]:
     return (tuple([entry // length for entry in row[:-1]]) if length > 1 else row[:-1]), length
 
 
+def implies(first: Inequality, second: Inequality) -> bool:
+    """Whether two inequalities are parallel, and the first is at least as tight."""
+    (normal, length), (other, other_length) = direction(first[0]), direction(second[0])
+    slack = second[0][-1] * length - first[0][-1] * other_length
+    return normal == other and slack + (first[1] or not second[1]) > 0
+
+
 def tightest(inequalities: Iterable[Inequality]) -> Polyhedron | None:
     """Of parallel inequalities only the tightest; `None` if one without variables is false."""
     kept: dict[Row, tuple[Inequality, int]] = {}

@@ -8,7 +8,7 @@ as they go to 0. Two rules settle what that limit is.
 - The offsets go to 0 from above. Only if no mass lies on that side do they come from below.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import islice, product
 
 from symmop.core.errors import EvidenceError, listed
@@ -21,10 +21,8 @@ from symmop.regions.reading import ONE, ZERO
 _MOST_DIRECTIONS = 256  # from which the point is approached, before it is called impossible
 
 
-def limit_of(
-    table: RegionTable, offsets: Mapping[str, str], total: Callable[[RegionTable], RegionFunction]
-) -> RegionTable:
-    """The limit of a factor. `offsets` maps each ε to its variable, and `total` gives a mass.
+def limit_of(table: RegionTable, offsets: Mapping[str, str]) -> RegionTable:
+    """The limit of a factor. `offsets` maps each ε to its variable.
 
     With parameters, each set of their values takes the first candidate that has mass there.
     """
@@ -43,14 +41,14 @@ def limit_of(
             limits = {
                 k: limit_at_zero(p[ties], names, signs) for k, p in parts.items() if ties in p
             }
-            possible = total(Table(table.discrete, others, {k: f for k, f in limits.items() if f}))
-            if any(possible.support() * won for won in rivals):
+            possible = RegionFunction.sum(f.shadow() for f in limits.values()).support()
+            if any(possible * won for won in rivals):
                 raise EvidenceError(
                     f"the evidence on {listed(offsets.values())} falls on one point mass in some "
                     "cases and on another in others, so the answer would depend on the units; "
                     "observe short intervals instead"
                 )
-            if won := possible.support() * undecided:
+            if won := possible * undecided:
                 rows |= {key: rows.get(key, ZERO) + f * won for key, f in limits.items()}
                 winners.append((ties, won))
                 undecided = (undecided - won).disjoint()

@@ -142,5 +142,5 @@ def _limits(
         table = limit = product_of(map(left.__getitem__, part), watch)
         offsets = {name: factors.offsets[name] for name in table.scope if name in factors.offsets}
         if offsets:
-            watch.limited(table, offsets, limit := limit_of(table, offsets, total))
+            watch.limited(table, offsets, limit := limit_of(table, offsets))
         yield f"limit of {part[0]}", limit

@@ -7,7 +7,7 @@ A variable that equals a formula has the factor δ(variable - formula).
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import count, product
 
 import sympy as sp
@@ -32,6 +32,7 @@ from symmop.regions.reading import function_of, indicator_of
 RegionTable = Table[RegionFunction]
 
 _WIDTH = 3  # variables in a formula, beyond which it is broken into steps
+_function_of = lru_cache(1024)(function_of)  # The queries on one model read the same formulas.
 
 
 class StepList:
@@ -206,7 +207,7 @@ class StepList:
     def _function(self, formula: sp.Expr) -> RegionFunction:
         """A formula as a function on regions, within what is assumed of its parameters."""
         formula = substitute(formula, self.parameters)
-        return self._within(function_of(formula, self._random_in(formula)), formula)
+        return self._within(_function_of(formula, frozenset(self._random_in(formula))), formula)
 
     def _within(self, function: RegionFunction, formula: sp.Basic) -> RegionFunction:
         for fact in self._facts:

@@ -96,14 +96,27 @@ def reduce_modulo(array: Array, prime: int) -> Array:
 def chinese_remainder(residues: Sequence[Array], primes: Sequence[int]) -> Array:
     """The Python integers nearest to 0 that have these residues.
 
-    With M the product of the primes, and Mₖ = M / pₖ, x = Σ rₖ · Mₖ · (Mₖ⁻¹ mod pₖ) mod M.
+    With M the product of the primes, Mₖ = M / pₖ and yₖ = rₖ / Mₖ mod pₖ, x = Σ yₖ Mₖ − q M, where
+    q is Σ yₖ / pₖ rounded. On the digits of M and the Mₖ, that sum is one matrix product.
 
     >>> chinese_remainder([np.array([2.0, -1.0]), np.array([3.0, -1.0])], [5, 7])
     array([17, -1], dtype=object)
     """
     modulus = math.prod(primes)
-    total = np.full(residues[0].size, modulus // 2, dtype=object)
-    for residue, prime in zip(residues, primes, strict=True):
-        others = modulus // prime
-        total += residue.ravel().astype(np.int64).astype(object) * (others * pow(others, -1, prime))
-    return (total % modulus - modulus // 2).reshape(residues[0].shape)
+    width = 2 * (modulus.bit_length() // 16 + 1)  # bytes, with room for the sign
+    multiples = [*(modulus // prime for prime in primes), modulus]
+    shares = [
+        reduce_modulo(residue.ravel() * pow(others, -1, prime), prime)
+        for residue, prime, others in zip(residues, primes, multiples, strict=False)
+    ]
+    shares.append(-np.rint(sum(map(np.divide, shares, primes))))
+    table = np.frombuffer(b"".join(m.to_bytes(width, "little") for m in multiples), "<u2")
+    sums = table.reshape(len(multiples), -1).T.astype(float) @ shares
+    digits, carry = np.empty(sums.shape, "<u2"), np.zeros(residues[0].size, np.int64)
+    for place, row in enumerate(sums):
+        carry += row.astype(np.int64)
+        digits[place] = carry & 0xFFFF
+        carry >>= 16
+    words = np.ascontiguousarray(digits.T).view(f"V{width}").ravel().tolist()
+    integers = (int.from_bytes(word, "little", signed=True) for word in words)
+    return np.fromiter(integers, object, len(words)).reshape(residues[0].shape)

@@ -59,8 +59,8 @@ class LinearImage(NamedTuple):
         cells = 10 * prod(map(len, axes.values()))
         require("tensor_cells", cells, "this sum of variables", way_out)
         steps = lcm(*(knot.q for jumps in axes.values() for knot, _ in jumps))
-        # Sums of knots coincide, so the longest axis has the least to do if it comes last.
-        core = spline.tensor(names := sorted(axes, key=lambda name: len(axes[name])))
+        # Long axes have several orders at a knot. Their sums coincide, so they go first.
+        core = spline.tensor(names := sorted(axes, key=lambda name: -len(axes[name])))
         powers, denominator = {(0, 0): core.weights.astype(object)}, core.denominator
         for jumps in map(axes.__getitem__, names):
             # Each turn takes the first axis from B-splines to truncated powers, and convolves.

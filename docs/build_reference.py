@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from collections import defaultdict
 from functools import cached_property, reduce
 from pathlib import Path
 
@@ -10,8 +9,9 @@ import symmop as sm
 
 PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = (
-    "Written from the docstrings by `make reference`. For type annotations, `sm.Posterior` is a "
-    "`Distribution` or a `Probabilities`."
+    "Every public name, written from the docstrings by `make reference`. Most objects also have "
+    "[`plot`](pictures.md). For type annotations, `sm.Posterior` is a `Distribution` or a "
+    "`Probabilities`."
 )
 SECTIONS = {
     "Networks": "model Network Likelihood",
@@ -33,12 +33,14 @@ RESULTS = """
     FormulaDistribution JointPosterior Marks MixedJoint Node Probabilities RegionDistribution
     Verdict
 """
-# Members that one part of symmop offers to another.
+FAMILIES = (sm.Distribution, sm.Probabilities, sm.Node)
+# Members that one part of symmop offers to another, and `plot`, which has a page of its own.
 INTERNAL = """
-    as_cases at axis bind chances counts domain from_components from_pieces from_rows from_spline
-    function has_density has_formulas has_no_negative_weight in_order is_count known_cdf moments
-    needs negative_value nonzero_boxes of_cases on parts patches places probabilities refusing
-    relevant replace_nodes sampler trusted with_leaf with_only with_parents wrong_mass
+    as_cases at axis bind cases chances closed counts domain from_components from_pieces from_rows
+    from_spline function has_density has_formulas has_no_negative_weight in_order is_count known_cdf
+    moments needs negative_value nonzero_boxes numbers of_cases on parent_states parts patches
+    places plot probabilities refusing relevant replace_nodes sampler segments trusted with_leaf
+    with_only with_parents wrong_mass
 """
 
 
@@ -59,7 +61,7 @@ def _call(name: str, function: object) -> str:
 
 
 def _rows(kind: type) -> dict[str, str]:
-    """A row of a table for each public member."""
+    """Each public member as it is called, with its summary."""
     rows = {}
     for name in sorted({name for name in dir(kind) if name[0] != "_"} - {*INTERNAL.split()}):
         owner = next(base for base in kind.__mro__ if name in vars(base))
@@ -69,27 +71,28 @@ def _rows(kind: type) -> dict[str, str]:
         is_own = is_property or getattr(member, "__module__", "").startswith("symmop")
         if owner.__module__.startswith("symmop") and is_own and (is_property or callable(member)):
             summary = " ".join(_prose(member).split()).replace("|", r"\|")
-            rows[name] = f"| `{name if is_property else _call(name, member)}` | {summary} |"
+            rows[name if is_property else _call(name, member)] = summary
     return rows
 
 
-def _members(kind: type, first_shown: dict[str, str]) -> list[str]:
-    """A table of the members. Those that it shares with an earlier class are only named."""
-    rows, places = _rows(kind), defaultdict(list)
-    for name, row in rows.items():
-        places[first_shown.setdefault(row, kind.__name__)].append(name)
-    notes = []
-    for place, names in places.items():
-        if place != kind.__name__ and len(names) > 3:
-            notes.append(f"As in [{place}](#{place.lower()}): `{'`, `'.join(names)}`.")
-            rows = {name: row for name, row in rows.items() if name not in names}
-    return (["\n".join(["| Member | |", "|---|---|", *rows.values()])] if rows else []) + notes
+def _members(kind: type) -> list[str]:
+    """A table of the members that a class adds to those of its family."""
+    rows, notes = _rows(kind), []
+    for base in FAMILIES:
+        if base in kind.__mro__[1:]:
+            notes.append(f"It has the members of [{base.__name__}](#{base.__name__.lower()}).")
+            rows = {call: rows[call] for call in sorted(rows.keys() - _rows(base).keys())}
+    if not issubclass(kind, sm.Distribution):
+        # The docstrings of Node and Probabilities say that they borrow these.
+        borrowed = _rows(sm.Distribution).items()
+        rows = {call: text for call, text in rows.items() if (call, text) not in borrowed}
+    lines = [f"| `{call}` | {summary} |" for call, summary in rows.items()]
+    return notes + (["\n".join(["| Member | |", "|---|---|", *lines])] if rows else [])
 
 
 def page() -> str:
     """The whole reference."""
     parts = ["# Reference", INTRODUCTION]
-    first_shown: dict[str, str] = {}
     for title, names in SECTIONS.items():
         parts.append(f"## {title}")
         for name in names.split():
@@ -103,7 +106,7 @@ def page() -> str:
             # The named distributions all have the members of the first.
             is_repeat = item.__module__ == sm.Uniform.__module__ and item is not sm.Uniform
             if inspect.isclass(item) and not is_repeat:
-                parts += _members(item, first_shown)
+                parts += _members(item)
     return "\n\n".join(parts) + "\n"
 
 

@@ -125,7 +125,7 @@ class Ties:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation:
-    """The best assignment that an MPE or MAP query found.
+    """The result of `mpe` or `map`. Its `assignment` maps each variable to its best value.
 
     ``log_density`` is log p(assignment, evidence). ``ties`` holds the other optimal assignments.
     ``bounds`` enclose the best log density, and the spans of ``enclosure`` hold every optimum,

@@ -99,8 +99,8 @@ def _patches(mop: MoP) -> Iterator[LocalPatch]:
 class MixedJoint(Fitted, Distribution):
     """A learned distribution of several variables, of which some have point masses.
 
-    It is the density `latent` on the `lines`. Along a variable that is on a point mass, `pdf`
-    gives a probability. A `marginal` of one such variable is a `MixedDistribution`.
+    Along a variable that is on a point mass, `pdf` gives a probability. A `marginal` of one such
+    variable is a `MixedDistribution`.
     """
 
     def __init__(self, latent: Density, lines: Lines, derivation: Derivation | None = None) -> None:

@@ -20,8 +20,8 @@ from symmop.mop.storage import Domain
 class Node(Protocol):
     """One variable of a network, with its distribution given its parents.
 
-    A node is a table with one row for each setting of its discrete parents. A row holds
-    probabilities, a linear Gaussian, a MoP or a formula, as the kind of node requires.
+    `rows` has a distribution for each combination of states of the discrete parents. A node
+    without parents also has `prob`, `mean` and most other members of a `Distribution`.
     """
 
     @property

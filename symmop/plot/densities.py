@@ -23,7 +23,7 @@ from symmop.plot.functions import curve, heat_map, mark_knots, require_drawable
 from symmop.plot.matching import caption
 from symmop.plot.spikes import Spike, Trace, atom_spikes, off_atoms, tall_spikes, trace
 from symmop.plot.supports import plot_regions
-from symmop.plot.window import THIN_TAIL, Window, knots_of, mass_window, values_of
+from symmop.plot.window import THIN_TAIL, Window, knots_of, mass_window, pad, values_of
 from symmop.regions.counts import CountDistribution
 from symmop.regions.formulas import FormulaDistribution
 from symmop.regions.joint import RegionDistribution
@@ -143,6 +143,8 @@ def _window(distribution: Distribution) -> Window:
     """
     if distribution.point_masses:
         return mass_window(distribution)
+    if isinstance(distribution, Density) and not distribution.is_proper:
+        return pad(*map(to_float, distribution.support()))  # quantiles would hide negative tails
     (spikes,) = tall_spikes([trace_of(distribution, mass_window(distribution, THIN_TAIL / 100))])
     rest = 1 - sum(spike.mass for spike in spikes)
     return mass_window(distribution, THIN_TAIL * float(np.clip(10 * rest, 0.01, 1)))

@@ -19,6 +19,13 @@ def test_a_density_shows_its_values_knots_and_data(ax):
     assert legend(ax) == ["data, all 200 rows", "knots"]
 
 
+def test_a_density_that_goes_negative_shows_that(ax):
+    sm.approximate(sp.exp(-(x**2) / 2), x, knots=[-3, 0, 3], order=2, method="taylor").plot(ax)
+    ((points, heights),) = curves(ax)
+    assert points[0] <= -3 and points[-1] >= 3
+    assert ax.get_ylim()[0] < heights.min() < -0.1
+
+
 def test_a_normal_node_has_a_curve_for_each_state(ax):
     sm.Normal("x", given="K", mean={"a": -1, "b": 20}, sd=2).plot(ax)
     for (points, heights), mean in zip(curves(ax), (-1, 20), strict=True):

@@ -79,7 +79,9 @@ def _members(kind: type) -> list[str]:
     """A table of the members that a class adds to those of its family."""
     rows, notes = _rows(kind), []
     for base in FAMILIES:
-        if base in kind.__mro__[1:]:
+        # Node is a protocol, which the node classes do not inherit from.
+        is_node = base is sm.Node and kind.__name__ in SECTIONS["Nodes"].split()[1:]
+        if is_node or base in kind.__mro__[1:]:
             notes.append(f"It has the members of [{base.__name__}](#{base.__name__.lower()}).")
             rows = {call: rows[call] for call in sorted(rows.keys() - _rows(base).keys())}
     if not issubclass(kind, sm.Distribution):

@@ -9,8 +9,10 @@ from sympy import stats
 
 import symmop as sm
 from benchmarks.measure import Figure, seconds
+from symmop.core import forms
 from symmop.core.timeout import in_time
-from symmop.regions import polyhedra
+from symmop.inference.regions import steps
+from symmop.regions import cells, polyhedra
 
 _CAP = 5  # seconds after which the peer is stopped, which makes its ratio a lower bound
 
@@ -62,8 +64,9 @@ def _cold(job: Callable[[], object]) -> float:
 
     def afresh() -> None:
         sp.core.cache.clear_cache()
-        for function in vars(polyhedra).values():
-            getattr(function, "cache_clear", lambda: None)()
+        for module in (cells, forms, polyhedra, steps):
+            for function in vars(module).values():
+                getattr(function, "cache_clear", lambda: None)()
         job()
 
     return seconds(afresh, 2)

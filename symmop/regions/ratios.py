@@ -61,7 +61,7 @@ def quotient(top: RegionFunction, mass: RegionFunction, assumptions: Boolean) ->
     known = frozenset.intersection(*(r.inequalities for r in allowed.on(both.coordinates).terms))
     groups: dict[sp.Expr, list[tuple[Boolean, Region]]] = defaultdict(list)
     for value, condition, _, region in cases_in(both, known):
-        above, below = value.xreplace({marker: 0}), value.diff(marker)
+        above, below = value.xreplace({marker: 0}), value.coeff(marker)
         if not _is_zero(below):
             groups[neat(above / below)].append((condition, region))
     ranked = sorted(groups, key=lambda v: not all(is_flat(r.inequalities) for _, r in groups[v]))

@@ -179,7 +179,9 @@ class QuestionParser(EventParser):
         while joiner := self.accept("and", "or"):
             options += [[]] * (joiner == "or")
             options[-1].append(self.comparison())
-        return sp.Or(*(sp.And(*option) for option in options))
+        # SymPy compares all pairs of alternatives, but not those within an inner Or.
+        groups = (options[k : k + 32] for k in range(0, len(options), 32))
+        return sp.Or(*(sp.Or(*(sp.And(*option) for option in group)) for group in groups))
 
     def operands(self, sign_before: str | None) -> list[sp.Expr]:
         values = super().operands(sign_before)

@@ -86,7 +86,8 @@ def _require_a_variable(dag: Dag, value: sp.Basic) -> None:
 def checked_condition(dag: Dag, condition: Boolean) -> Boolean:
     """A condition in which each relation is about a variable, and states are only compared."""
     if isinstance(condition, BooleanFunction):
-        return condition.func(*(checked_condition(dag, part) for part in condition.args))
+        parts = tuple(checked_condition(dag, part) for part in condition.args)
+        return condition if parts == condition.args else condition.func(*parts)
     if isinstance(condition, BooleanAtom):
         return condition
     _require_a_variable(dag, condition)

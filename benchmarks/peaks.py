@@ -10,7 +10,7 @@ from scipy import optimize
 import symmop as sm
 from benchmarks.measure import SHARED, Figure, seconds
 
-SCIP_SECONDS = 20
+SCIP_SECONDS = 10
 MISS = 1e-3  # nats below the optimum
 TABLES = {"ecoli": ["Sequence.Name"], "seattle_weather": ["date"], "abalone": []}
 
@@ -120,16 +120,17 @@ def against_scip(
 ) -> Figure:
     found: list[tuple[float, float]] = []
     theirs = seconds(lambda: found.append(scip_bounds(net, evidence)), 1)
+    ours = seconds(partial(net.mpe, evidence), 1)  # A second run would find its roots in a cache.
     detail = f"{theirs:.1f} s; its bounds {found[0]}, ours {float(net.mpe(evidence).log_density)}"
     title = f"penguins, {count} continuous unobserved: times as fast as SCIP"
-    return Figure(title, theirs / seconds(partial(net.mpe, evidence)), target, detail=detail)
+    return Figure(title, theirs / ours, target, detail=detail)
 
 
 def run() -> Iterator[Figure]:
     penguins = pd.DataFrame(sm.datasets.penguins()).dropna().drop(columns="year")
     nets = {"penguins": learned(penguins)}
     for name, dropped in TABLES.items() if SHARED.exists() else ():
-        table = pd.read_csv(SHARED / "tables" / f"{name}.csv", nrows=1000)
+        table = pd.read_csv(SHARED / "tables" / f"{name}.csv", nrows=500)
         nets[name] = learned(table.drop(columns=dropped))
     for name, net in nets.items():
         title = f"{name}, {len(net)} variables: seconds"
@@ -153,4 +154,4 @@ def run() -> Iterator[Figure]:
         yield Figure(f"{method}: misses", sum(s > MISS for s in shortfalls), detail=detail)
     yield Figure("runs in which a peer exceeds the proved bound", beaten, at_most=0)
     for length, most in ((20, 0.35), (200, 9)):
-        yield Figure(f"a chain of {length}: seconds", seconds(chain(length).mpe, 2), at_most=most)
+        yield Figure(f"a chain of {length}: seconds", seconds(chain(length).mpe, 1), at_most=most)

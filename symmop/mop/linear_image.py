@@ -16,7 +16,7 @@ from functools import reduce
 from itertools import pairwise
 from math import comb, factorial, lcm, prod
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -32,12 +32,15 @@ from symmop.mop.spline.tensor_product import Spline
 
 #: For each knot t and order m, the coefficient of T_m(x - t) in each B-spline that has one.
 Jumps = dict[tuple[sp.Rational, int], dict[int, Scalar]]
+#: A number, or an array of numbers.
+Weights: TypeAlias = Any
 
 
 class LinearImage(NamedTuple):
     """The density of `steps` times the form: Σ powers[t, m] T_m(· - t) / denominator.
 
-    The factor `steps` makes every knot an integer.
+    The factor `steps` makes every knot an integer. If the spline has variables that are not in the
+    form, each coefficient is an array of weights for their B-splines.
 
     >>> from symmop.mop.linear_image import LinearImage
     >>> from symmop.mop.spline.tensor_product import Basis, Spline
@@ -47,7 +50,7 @@ class LinearImage(NamedTuple):
     ([Piece((-1, 0): d + 1), Piece((0, 1): 1 - d)], 7/8)
     """
 
-    powers: dict[tuple[int, int], int]
+    powers: dict[tuple[int, int], Weights]
     denominator: int
     steps: int
 
@@ -56,11 +59,13 @@ class LinearImage(NamedTuple):
         """The image of a spline with a bounded support. The variables with `lines` have atoms."""
         axes = {n: _jumps(spline.bases[n], lines.get(n), sp.S(a)) for n, a in slopes.items()}
         way_out = "estimate the answer from the rows of sample()"
-        cells = 10 * prod(map(len, axes.values()))
+        rest = [name for name in spline.names if name not in axes]
+        cells = 10 * prod(map(len, axes.values())) * prod(spline.bases[n].size for n in rest)
         require("tensor_cells", cells, "this sum of variables", way_out)
         steps = lcm(*(knot.q for jumps in axes.values() for knot, _ in jumps))
         # Long axes have several orders at a knot. Their sums coincide, so they go first.
-        core = spline.tensor(names := sorted(axes, key=lambda name: -len(axes[name])))
+        names = sorted(axes, key=lambda name: -len(axes[name]))
+        core = spline.tensor([*names, *rest])
         powers, denominator = {(0, 0): core.weights.astype(object)}, core.denominator
         for jumps in map(axes.__getitem__, names):
             # Each turn takes the first axis from B-splines to truncated powers, and convolves.
@@ -75,22 +80,23 @@ class LinearImage(NamedTuple):
                 )
                 for (s, m), weight in zip(keys, column, strict=True):
                     powers[s + t, m + n] += weight
-        return cls({key: int(w) for key, w in powers.items() if w}, denominator, steps)
+        return cls({key: w for key, w in powers.items() if rest or w}, denominator, steps)
 
     @property
-    def point_masses(self) -> dict[sp.Rational, sp.Rational]:
+    def point_masses(self) -> dict[sp.Rational, Weights]:
         """The probability of each value that has one."""
         atoms = ((t, weight) for (t, m), weight in self.powers.items() if m == 0)
-        return {sp.Rational(t, self.steps): sp.Rational(w, self.denominator) for t, w in atoms}
+        return {sp.Rational(t, self.steps): w * sp.Rational(1, self.denominator) for t, w in atoms}
 
-    def spread_below(self, value: sp.Rational) -> sp.Rational:
+    def spread_below(self, value: sp.Expr) -> Weights:
         """The probability below a value, without the point masses: ∫ T_m = T_(m+1)."""
-        (p, q), sums = map(int, (value * self.steps).as_numer_denom()), defaultdict[int, int](int)
+        end = min(value * self.steps, sp.Integer(max(self.powers)[0]))
+        p, q, sums = int(end.p), int(end.q), defaultdict[int, Weights](int)
         for (t, m), weight in self.powers.items():
             if m and t * q < p:
                 sums[m] += weight * (p - t * q) ** m
-        parts = (sp.Rational(total, q**m * factorial(m)) for m, total in sums.items())
-        return sp.Add(*parts) / self.denominator
+        scales = {m: sp.Rational(1, q**m * factorial(m) * self.denominator) for m in sums}
+        return sum(total * scales[m] for m, total in sums.items())
 
     def pieces(self, variable: sp.Symbol) -> Iterator[Piece]:
         """The density without the point masses. Each knot adds its powers to the last piece."""

@@ -55,6 +55,7 @@ def highest_of(tops: Iterable[Top]) -> Top:
     return Top(first.height, [points[key] for key in sorted(points)[:MOST_TIES]])
 
 
+@lru_cache(maxsize=256)
 def _near(number: sp.Expr) -> sp.Rational:
     roots = {root: root.eval_approx(_DIGITS + 30) for root in number.atoms(sp.CRootOf)}
     return number if number.is_Rational else sp.Rational(number.xreplace(roots).evalf(_DIGITS))

@@ -29,7 +29,9 @@ def _network():
 
     roots = [sm.Density(sm.MoP.from_spline(spline(name)).normalize()) for name in bases]
     tilt = sm.Categorical("C", {"no": "1 - A/2", "yes": "A/2"}, given="A")
-    return sm.Network([*roots, tilt])
+    axes = {"B": bases["B"], "F": Basis([0, 1, 3], order=1, normalized=True)}
+    child = Spline(axes, [Core(("B", "F"), np.array([[1, 3], [2, 2], [4, 0]]), 4)])
+    return sm.Network([*roots, tilt, sm.Conditional.from_spline(child, "F", ["B"])])
 
 
 @pytest.mark.parametrize(
@@ -40,6 +42,8 @@ def _network():
         lambda net: net.prob("A < B and A + B > 1"),
         lambda net: net.prob("A < B and A > 1"),
         lambda net: net.expect("A", "A < B"),
+        lambda net: net.posterior("F", "A < B and C = yes").mop,
+        lambda net: net.prob("A < B and C = no or F > 2"),
         lambda net: net.expect("|A/2 + B|", "A + 2B > 1"),
         lambda net: dict(net.posterior("C", "A + B > 1")),
         lambda net: net.posterior("A - B/3", {"C": "yes"}).mop,
@@ -61,5 +65,6 @@ def test_counts_and_point_masses_agree_with_draws():
     table = pd.DataFrame({"visits": visits, "spent": spent, "calls": rng.poisson(1 + visits / 2)})
     net = sm.fit_network(table, edges=[("visits", "spent"), ("visits", "calls")])
     rows = net.sample(40_000, 0)
-    for event in ("spent < visits", "spent <= visits", "calls == visits", "spent + calls > visits"):
+    events = ["spent < visits", "spent <= visits", "calls == visits", "spent + calls > visits"]
+    for event in [*events, "spent < visits or calls == 2", "calls == visits or spent > 0"]:
         assert float(net.prob(event)) == pytest.approx(rows.eval(event).mean(), abs=0.01)

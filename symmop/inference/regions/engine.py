@@ -23,6 +23,7 @@ from symmop.inference.regions.parameters import assumptions_of, parameters_of, w
 from symmop.inference.regions.peaks import map_query
 from symmop.inference.regions.query import NotLinear, joint
 from symmop.inference.regions.recording_queries import posterior_derivation, transform_derivation
+from symmop.inference.regions.rows import FormulaForRows
 from symmop.inference.regions.sampling import sample
 from symmop.inference.regions.steps import RegionTable
 from symmop.inference.regions.summation import total
@@ -130,13 +131,20 @@ class RegionEngine(Engine):
     def predict(self, dag: Dag, columns: Columns, target: str) -> Floats:
         states = dag.states.get(target, ())
 
-        def ask(part: Dag, seen: Evidence) -> list[Value]:
+        def ask(part: Dag, seen: Evidence) -> list[sp.Expr]:
             if not states:
-                return [to_float(expectation(part, sp.Symbol(target), seen))]
-            return [*cast(Probabilities, self.posterior(part, [target], seen, False)).values()]
+                return [expectation(part, sp.Symbol(target), seen)]
+            return [*cast(Probabilities, self.posterior(part, [target], seen, True)).values()]
 
-        values = row_by_row(dag, columns, [target], ask, [math.nan] * (len(states) or 1))
+        nothing = [math.nan] * (len(states) or 1)
+        values = row_by_row(dag, columns, [target], FormulaForRows(ask), nothing)
         return values if states else values[:, 0]
+
+    def log_masses(self, dag: Dag, columns: Columns) -> Floats:
+        def ask(part: Dag, seen: Evidence) -> list[sp.Expr]:
+            return [self.log_evidence(part, seen, True) if len(part) else sp.S.Zero]
+
+        return row_by_row(dag, columns, (), FormulaForRows(ask), [-math.inf])[:, 0]
 
 
 def expectation(dag: Dag, formula: sp.Expr, evidence: Evidence) -> sp.Expr:

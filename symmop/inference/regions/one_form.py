@@ -2,23 +2,29 @@
 
 Any joint distribution under which that form has the same law then gives the same answer. So the
 first variable takes the law of the whole form, and the others are 0. If the form is only compared
-with numbers, the mass between two of those numbers may as well lie at one point.
+with numbers, the mass between two of those numbers may as well lie at one point. Other
+variables may then be needed whole, as C is in E[C | A < B]: each such point has a spline in them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from operator import mul
 from typing import NamedTuple
 
+import numpy as np
 import sympy as sp
 from sympy.core.relational import Relational
 
 from symmop.core.boxes import point_in
 from symmop.core.distribution import Distribution
-from symmop.mop.collapse import MixedJoint
+from symmop.mop.collapse import MixedJoint, collapse
 from symmop.mop.density import Density
-from symmop.mop.linear_image import LinearImage
+from symmop.mop.linear_image import LinearImage, Weights
 from symmop.mop.mop import MoP
+from symmop.mop.spline.cores import Core
+from symmop.mop.spline.tensor_product import Spline
 from symmop.regions.cases import Case, function_from
+from symmop.regions.distribution import function_of_distribution
 from symmop.regions.function import RegionFunction
 from symmop.regions.mops import function_of_mop
 
@@ -51,22 +57,36 @@ def uses_in(formulas: Iterable[sp.Basic], names: Sequence[str]) -> Iterator[Use]
 
 
 def function_of_form(joint: Distribution, uses: set[Use]) -> RegionFunction | None:
-    """The stand-in for a joint spline, if all the `uses` are of one form in all its variables."""
+    """The stand-in for a joint spline, if the `uses` of some variables are all of one form."""
     latent, lines = (joint.latent, joint.lines) if isinstance(joint, MixedJoint) else (joint, {})
     spline = latent.mop.spline if isinstance(latent, Density) else None
-    forms, cuts = {use.slopes for use in uses}, {use.cut for use in uses}
-    if not spline or len(forms) != 1 or len(slopes := forms.pop()) < 2 or not all(slopes):
+    form = max((use.slopes for use in uses), key=np.count_nonzero, default=())
+    slopes = {name: slope for name, slope in zip(joint.names, form, strict=False) if slope}
+    own = {use for use in uses if any(map(mul, use.slopes, form))}
+    rest, cuts = [name for name in joint.names if name not in slopes], {use.cut for use in own}
+    is_one_form = len(slopes) > 1 and all(use.slopes == form for use in own)
+    if not spline or not is_one_form or (rest and None in cuts):
         return None
-    first, *others = map(sp.Symbol, joint.names)
-    image = LinearImage.of(spline, dict(zip(joint.names, slopes, strict=True)), lines)
+
+    def in_the_rest(weights: Weights) -> RegionFunction:
+        if not rest:
+            return RegionFunction.constant(weights)
+        part = Spline({name: spline.bases[name] for name in rest}, [Core.of(rest, weights)])
+        mass = (mop := MoP.from_spline(part)).integrate()
+        density = collapse(Density.trusted(mop * (1 / mass)), lines)
+        return function_of_distribution(density) * RegionFunction.constant(mass)
+
+    (first, *others), image = map(sp.Symbol, slopes), LinearImage.of(spline, slopes, lines)
     masses, parts = [*image.point_masses.items()], []
     if None in cuts:
         parts.append(function_of_mop(MoP.from_pieces(image.pieces(first), first)))
     else:
-        whole = 1 - sp.Add(*(mass for _, mass in masses))
-        inner = sorted(cut for cut in cuts if cut is not None)
-        below = {-sp.oo: 0, **{cut: image.spread_below(cut) for cut in inner}, sp.oo: whole}
+        ends = [*sorted(cut for cut in cuts if cut is not None), sp.oo]
+        below = {-sp.oo: 0, **{end: image.spread_below(end) for end in ends}}
         masses += [(point_in((a, b)), below[b] - below[a]) for a, b in pairwise(below)]
-    parts += (function_from([Case(p, deltas=(first - x,))], joint.names) for x, p in masses if p)
-    zeros = function_from([Case(sp.S.One, deltas=tuple(others))], joint.names)
+    for x, weights in (pair for pair in masses if np.any(pair[1])):
+        parts.append(
+            function_from([Case(sp.S.One, deltas=(first - x,))], slopes) * in_the_rest(weights)
+        )
+    zeros = function_from([Case(sp.S.One, deltas=tuple(others))], slopes)
     return RegionFunction.sum(parts) * zeros

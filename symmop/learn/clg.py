@@ -177,6 +177,8 @@ def _table(family: Family) -> list[ProperRow]:
 
 def moments(values: Floats, groups: Indices, size: int) -> Floats:
     """Σ v vᵀ over the rows of each group."""
+    if size == 1:
+        return (values.T @ values)[None]
     order = groups.astype(np.min_scalar_type(size)).argsort(kind="stable")  # a radix sort
     ordered, ends = values.take(order, axis=0), np.bincount(groups, minlength=size).cumsum()
     parts = (ordered[start:end] for start, end in itertools.pairwise([0, *ends.tolist()]))

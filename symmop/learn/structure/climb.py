@@ -70,14 +70,14 @@ class Climb:
                 break
             parent, child = _best(np.where(untried, turned / np.clip(kept, 1, 1e300), -np.inf))
             tried[parent, child] = tried[child, parent] = True
-            peak, height, gains = list(self.parents), self.value, self._gains.copy()
+            peak, height = list(self.parents), self.value
+            saved = self._values.copy(), self._edges.copy(), self._paths.copy(), self._gains.copy()
             changes = self._move(parent, child)
             if self._is_possible(changes):
                 self._change(changes)
                 self.ascend(fixed=(parent, child))
             if self.value < height - MIN_GAIN:
-                self._change({n: old for n, old in enumerate(peak) if old != self.parents[n]})
-                self._gains = gains
+                self.parents, (self._values, self._edges, self._paths, self._gains) = peak, saved
             elif self.value > height + MIN_GAIN:
                 self.ascend()
                 tried[[old != new for old, new in zip(peak, self.parents, strict=True)]] = False
@@ -87,8 +87,9 @@ class Climb:
     def ascend(self, fixed: tuple[int, int] | None = None) -> None:
         """Make the best move until none gains. The edge between a ``fixed`` pair stays as it is."""
         while True:
-            gains = np.where(self._edges, self._gains + self._gains.T, self._gains)
-            gains[self._paths != self._edges] = -np.inf
+            gains = self._gains.copy()
+            np.add(gains, self._gains.T, out=gains, where=self._edges)
+            np.putmask(gains, self._paths != self._edges, -np.inf)
             if fixed:
                 gains[fixed] = gains[fixed[::-1]] = -np.inf
             child, other = _best(gains)
@@ -109,7 +110,7 @@ class Climb:
     def _is_as_promised(self, changes: dict[int, Parents], toggled: dict[int, int]) -> bool:
         """Replace the estimates of a move by its true gains, until one proves too hopeful."""
         for node, parents in changes.items():
-            promised = self._gains[node, toggled[node]]
+            promised = self._gains.item(node, toggled[node])
             gain = self._score.value(node, parents) - self._values[node]
             self._gains[node, toggled[node]] = gain
             if gain < promised - MIN_GAIN / 4:
@@ -128,14 +129,14 @@ class Climb:
 
     def _change(self, changes: dict[int, Parents]) -> None:
         """Give nodes new parents. Old edges go first, so that there is never a cycle."""
-        gone = [(p, n) for n, new in changes.items() for p in self.parents[n] - new]
-        come = [(p, n) for n, new in changes.items() for p in new - self.parents[n]]
-        for edges, update in ((gone, np.subtract), (come, np.add)):
-            for parent, child in edges:
-                self._edges[parent, child] = update is np.add
-                through = self._paths[:, parent, None] * self._paths[child]
-                update(self._paths, through, out=self._paths)
         for node, parents in changes.items():
+            for parent in self.parents[node] - parents:
+                self._edges[parent, node] = False
+                self._paths -= self._paths[:, parent, None] * self._paths[node]
+        for node, parents in changes.items():
+            for parent in parents - self.parents[node]:
+                self._edges[parent, node] = True
+                self._paths += self._paths[:, parent, None] * self._paths[node]
             self.parents[node], self._values[node] = parents, self._score.value(node, parents)
             self._gains[node] = self._score.gains(node, parents)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,78 +16,120 @@ from symmop.learn.stacking.frequencies import settings
 from symmop.learn.structure.climb import Parents
 from symmop.learn.structure.constraints import MAX_SETTINGS
 
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
 # Of each diagonal entry. It keeps the regressions solvable when columns are collinear.
 _RIDGE = 1e-10
 # Of a column's own. A smaller residual variance would be the ridge's doing.
 _LEAST_VARIANCE = 1e-8
-# The Gram matrices of this many sets of discrete parents are kept.
-_KEPT_GRAMS = 16
+# The sums over the settings are kept for this many sets of discrete parents.
+_KEPT_SETS = 32
 
 
 class GaussianScores:
     """BIC: the log-likelihood, less half of log N for each parameter.
 
-    Let G be the Gram matrix, Z the regressors and B = G_ZZ⁻¹ G_Z· all columns' coefficients on
-    them. Then R = G - G_·Z B holds the products of the residuals, and the child y has the sum of
-    squares R_yy. A new parent x takes R_xy² / R_xx from it, and losing z adds B_zy² / (G_ZZ⁻¹)_zz.
+    Let G be the Gram matrix, A the child y with its regressors, and K the inverse of G_AA. The
+    child's sum of squared residuals is 1 / K_yy. Losing a parent z takes K_yz² / K_zz from K_yy.
+    A new parent x adds B_y² / (G_xx - G_xA B) to it, where B = K G_Ax.
     """
 
     def __init__(self, table: CodedTable, scales: Mapping[str, LinearScale]) -> None:
         self._table, self._names = table, list(table.columns)
         names = enumerate(self._names)
         self._sizes = {at: len(table.states[name]) for at, name in names if name in table.states}
-        # A discrete column holds 1s, and so does the last, which gives the intercept.
-        self._values = np.ones((table.rows, len(self._names) + 1))
-        self._floors = np.full(len(self._names), _LEAST_VARIANCE)
+        # A row for each variable. A discrete one holds 1s, and so does the last: the intercept.
+        self._values = np.ones((len(self._names) + 1, table.rows))
+        self._floors = [_LEAST_VARIANCE] * len(self._names)
         for at, name in enumerate(self._names):
             if scale := scales.get(name):
-                self._values[:, at] = scale.standardize(table.columns[name])
+                self._values[at] = scale.standardize(table.columns[name])
                 self._floors[at] = max(scale.least_variance, _LEAST_VARIANCE)
-        self._grams = lru_cache(_KEPT_GRAMS)(lambda discrete: self._gram(discrete, slice(None)))
+        self._ones = np.ones(table.rows * len(self._sizes))
+        self._grams = lru_cache(_KEPT_SETS)(self._gram)
+        self._cells = lru_cache(_KEPT_SETS)(self._neighbouring_cells)
 
     def around(self, child: int, parents: Parents) -> Floats:
         """The score if each variable joins or leaves the parents; at the child, if none does."""
         discrete = parents.intersection(self._sizes)
-        regressors, gram = np.array([*(parents - discrete), -1]), self._grams(discrete)
-        given = gram.take(regressors, axis=1)
-        inverse = np.linalg.inv(given.take(regressors, axis=2))
+        members = np.array([*(parents - discrete), -1, child])
+        gram, diagonal, counts, owners = self._grams(discrete)
+        given = gram.take(members, axis=1)
+        inverse = np.linalg.inv(given.take(members, axis=2))
         slopes = inverse @ given
-        left = gram.diagonal(0, 1, 2) - (slopes * given).sum(axis=1)
-        shared = gram[:, child] - (slopes[:, None, :, child] @ given)[:, 0]
-        change = -(shared**2) / np.maximum(left, _RIDGE * gram.diagonal(0, 1, 2))
-        change[:, regressors] = slopes[:, :, child] ** 2 / inverse.diagonal(0, 1, 2)
+        left = np.maximum(diagonal - (slopes * given).sum(axis=1), _RIDGE * diagonal)
+        change = slopes[:, -1] ** 2 / left
+        change[:, members] = inverse[:, -1] ** 2 / -inverse.diagonal(0, 1, 2)
         change[:, child] = 0
-        widths = np.full(len(self._names) + 1, len(regressors) + 1)
-        widths[regressors], widths[child] = len(regressors) - 1, len(regressors)
-        scores = self._bic(child, left[:, child, None] + change, gram[:, -1, -1:], widths)[:-1]
-        for other in self._sizes:
-            scores[other] = self._alone(child, regressors, discrete ^ {other})
+        squares = 1 / np.maximum(inverse[:, -1, -1:] + change, 1 / diagonal[:, child, None])
+        widths = np.full(len(self._values), float(len(members)))
+        widths[members], widths[child] = len(members) - 2, len(members) - 1
+        scores = self._bic(child, squares.ravel(), counts, widths, owners)[:-1]
+        if self._sizes:
+            scores[list(self._sizes)] = self._with_other_settings(members, discrete)
         return scores
 
-    def _alone(self, child: int, regressors: Indices, discrete: Parents) -> float:
-        """The score of one parent set."""
-        if math.prod(self._sizes[at] for at in discrete) > MAX_SETTINGS:
-            return -math.inf
-        gram = self._gram(discrete, [child, *regressors])
-        squares = 1 / np.linalg.inv(gram)[:, 0, :1]
-        return float(self._bic(child, squares, gram[:, -1, -1:], np.array([len(regressors)]))[0])
+    def _with_other_settings(self, members: Indices, discrete: Parents) -> Floats:
+        """The score if each discrete variable joins or leaves. The child is the last member."""
+        picks, seen, owners = self._cells(discrete)
+        values, lower = self._values[members], np.tri(len(members), dtype=bool)
+        products = np.concatenate([row * values[: at + 1] for at, row in enumerate(values)])
+        gram = np.zeros((len(seen), *lower.shape))
+        gram[:, lower] = (picks @ products.T)[seen]
+        squares = np.linalg.cholesky(_ridged(gram))[:, -1, -1] ** 2
+        widths = np.full(len(self._sizes), len(members) - 1.0)
+        scores = self._bic(members[-1], squares, gram[:, -2, -2], widths, owners)
+        return np.where(np.bincount(owners, minlength=len(widths)), scores, -np.inf)
 
-    def _gram(self, discrete: Parents, columns: slice | list[int]) -> Floats:
-        """The Gram matrix of these columns, for each setting that has rows."""
+    def _settings(self, discrete: Parents) -> tuple[Indices, int]:
+        """The setting of each row, and the number of settings."""
         shape = [self._sizes[at] for at in discrete]
-        groups = settings(self._table.columns, [self._names[at] for at in discrete], shape)
-        gram = moments(self._values[:, columns], groups, math.prod(shape))
-        gram = gram[gram[:, -1, -1] > 0]
-        return np.asarray(gram + _RIDGE * np.eye(gram.shape[1]) * (gram + 1))
+        names = [self._names[at] for at in discrete]
+        return settings(self._table.columns, names, shape), math.prod(shape)
 
-    def _bic(self, child: int, squares: Floats, counts: Floats, widths: Indices) -> Floats:
-        """From sums of squares as [setting, candidate], and each candidate's number of regressors.
+    def _gram(self, discrete: Parents) -> tuple[Floats, Floats, Floats, Indices]:
+        """G for each setting that has rows, and its diagonal. Then `_bic`'s counts and owners."""
+        gram = moments(self._values.T, *self._settings(discrete))
+        gram = _ridged(gram[gram[:, -1, -1] > 0])
+        cells, owners = np.indices(gram.shape[:2]).reshape(2, -1)
+        return gram, gram.diagonal(0, 1, 2).copy(), gram[cells, -1, -1], owners
 
+    def _neighbouring_cells(self, discrete: Parents) -> tuple[csc_array, Indices, Indices]:
+        """A matrix that sums over each setting of each set that differs by one discrete variable.
+
+        With it come the settings that have rows, and the variable that each of those is for.
+        """
+        from scipy.sparse import csc_array
+
+        cells, sizes = [], [0] * len(self._sizes)
+        for place, other in enumerate(self._sizes):
+            if math.prod(self._sizes[at] for at in discrete ^ {other}) <= MAX_SETTINGS:
+                groups, size = self._settings(discrete ^ {other})
+                cells.append(groups + sum(sizes))
+                sizes[place] = size
+        places = np.array(cells, dtype=np.int32).T.ravel()
+        starts = np.arange(self._table.rows + 1, dtype=np.int32) * len(cells)
+        picks = csc_array((self._ones[: len(places)], places, starts), (sum(sizes), len(starts) - 1))
+        seen = np.flatnonzero(np.bincount(places))
+        return picks, seen, np.repeat(np.arange(len(sizes)), sizes)[seen]
+
+    def _bic(
+        self, child: int, squares: Floats, counts: Floats, widths: Floats, owners: Indices
+    ) -> Floats:
+        """The score of each candidate, which has ``widths`` regressors.
+
+        The other arrays have an entry for each setting of each candidate, which is its owner.
         Each setting has its own variance, which leans on the pooled one if its rows are few.
         """
-        spare = np.maximum(counts - widths, 0)
+        size, used = len(widths), widths[owners]
+        spare = np.maximum(counts - used, 1e-30)
         squares = np.maximum(squares, self._floors[child] * spare)
-        pooled = (squares.sum(axis=0) + 1e-30) / (spare.sum(axis=0) + 1e-30)
+        pooled = np.bincount(owners, squares)[owners] / np.bincount(owners, spare)[owners]
         variances = (squares + VARIANCE_PRIOR_ROWS * pooled) / (spare + VARIANCE_PRIOR_ROWS)
-        misfit = (counts * np.log(variances) + squares / variances).sum(axis=0)
-        return np.asarray(misfit + (widths + 1) * (len(counts) * math.log(len(self._values)))) / -2
+        misfit = counts * np.log(variances) + squares / variances
+        return np.bincount(owners, misfit + (used + 1) * math.log(self._table.rows), size) / -2
+
+
+def _ridged(gram: Floats) -> Floats:
+    return np.asarray(gram + _RIDGE * np.eye(gram.shape[1]) * (gram + 1))

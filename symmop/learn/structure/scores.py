@@ -27,18 +27,22 @@ class AllAtOnce:
     """
 
     def __init__(self, around: Callable[[int, Parents], Floats], size: int, caution: float) -> None:
-        self._around = cache(around)
+        self._around, self._scored = around, cache(self._score)
         self._costs = [caution * math.log(math.comb(size, k) or 1) for k in range(size + 1)]
 
     def value(self, child: int, parents: Parents) -> float:
-        return float(self._around(child, parents)[child]) - self._costs[len(parents)]
+        return self._scored(child, parents)[0]
 
     def gains(self, child: int, parents: Parents) -> Floats:
+        return self._scored(child, parents)[1]
+
+    def _score(self, child: int, parents: Parents) -> tuple[float, Floats]:
         scores, k = self._around(child, parents), len(parents)
-        gains = scores - (self.value(child, parents) + self._costs[k + 1])
+        value = scores.item(child) - self._costs[k]
+        scores -= value + self._costs[k + 1]
         for parent in parents:
-            gains[parent] += self._costs[k + 1] - self._costs[k - 1]
-        return gains
+            scores[parent] += self._costs[k + 1] - self._costs[k - 1]
+        return value, scores
 
 
 class NetworkScore:
@@ -62,28 +66,32 @@ class NetworkScore:
         )
         for child, parents in enumerate(self.required):
             self._barred[child, list(parents)] = np.inf
+        self._has_doubts, self._judged = doubts.any(), cache(self._judge)
 
     def value(self, child: int, parents: Parents) -> float:
-        if self._is_too_large(child, parents):
-            return 0.0 if parents == self.required[child] else -math.inf
-        chance = self._chance_gain(child, parents)
-        return self._scores[child].value(child, parents) - chance if chance < math.inf else -chance
+        return self._judged(child, parents)[0]
 
     def gains(self, child: int, parents: Parents) -> Floats:
-        if self._is_too_large(child, parents):
+        chance = self._judged(child, parents)[1]
+        if chance is None:
             return np.full(len(self._sizes), -np.inf)
         gains = self._scores[child].gains(child, parents) - self._barred[child]
-        # Losing a parent saves this much at most.
-        if chance := self._chance_gain(child, parents):
+        if chance:  # Losing a parent saves this much at most.
             gains[list(parents)] += chance
         return gains
 
-    def _is_too_large(self, child: int, parents: Parents) -> bool:
-        """Required parents may be so. They are then kept, and no others are tried."""
-        settings = math.prod([self._sizes[parent] for parent in parents])
-        if len(parents) > self._most or settings > MAX_SETTINGS:
-            return True
-        return self._scores[child].value(child, parents) == -math.inf
+    def _judge(self, child: int, parents: Parents) -> tuple[float, float | None]:
+        """The value, and the gain by chance. That is None if the parents are too many.
+
+        Required parents may be so. They are then kept, and no others are tried.
+        """
+        settings = math.prod(map(self._sizes.__getitem__, parents))
+        fits = len(parents) <= self._most and settings <= MAX_SETTINGS
+        value = self._scores[child].value(child, parents) if fits else -math.inf
+        if value == -math.inf:
+            return 0.0 if parents == self.required[child] else value, None
+        chance = self._chance_gain(child, parents) if self._has_doubts else 0.0
+        return value - chance, chance
 
     def _chance_gain(self, child: int, parents: Parents) -> float:
         """The nats that parents may gain only because the draws repeat the noise of few rows.

@@ -7,7 +7,7 @@ from 1, without the header.
 import datetime
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import count
@@ -128,9 +128,20 @@ class Cells:
         return np.asarray(source if cells.dtype.kind == "U" else cells, dtype=object)
 
     @cached_property
+    def has_labels(self) -> bool:
+        """Whether pandas holds the cells as text or categories. It numbers those quickly."""
+        kind = type(getattr(self.source, "dtype", None)).__name__
+        return kind in ("CategoricalDtype", "StringDtype") and hasattr(self.source, "array")
+
+    @cached_property
     def distinct(self) -> tuple[list[Any], Indices]:
         """The different values, with ``None`` for a missing one, and each cell's place in them."""
         values: Any
+        if self.has_labels:
+            codes, labels = self.source.array.factorize()
+            values, places = Cells(self.name, labels).distinct
+            gap = [None] * int(codes.min(initial=0) < 0)
+            return values + gap, np.append(places, len(values))[codes]
         if self.array.dtype != object:
             unique, places = np.unique(self.array, return_inverse=True)
             values = list(unique)
@@ -143,19 +154,21 @@ class Cells:
             if not all(isinstance(value, str) or _is_missing(value) for value in values):
                 typed, places = _numbered(zip(map(type, flat), flat, strict=True))  # as True == 1
                 values = [value for _, value in typed]
-        return [None if _is_missing(value) else value for value in values], places.ravel()
+        values = [None if _is_missing(value) else value for value in values]
+        return values, places.reshape(self.array.shape)
 
 
 def split_columns(table: Table, names: Iterable[str]) -> Iterator[Cells]:
     """The named columns. Each may stand for the table in this module's functions of one column."""
     table = align_series(table)
-    keys, known = column_keys(table), column_names(table)
+    known, is_one = column_names(table), _is_one_column(table)
+    keys, repeats = dict(zip(known, column_keys(table), strict=True)), Counter(known)
     for name in names:
-        if name not in known:
+        if name not in keys:
             raise DataError(unknown("column", name, known))
-        if known.count(name) > 1:
-            raise DataError(f"the table has {known.count(name)} columns named {quoted(name)}")
-        yield Cells(name, table if _is_one_column(table) else table[keys[known.index(name)]])
+        if repeats[name] > 1:
+            raise DataError(f"the table has {repeats[name]} columns named {quoted(name)}")
+        yield Cells(name, table if is_one else table[keys[name]])
 
 
 def _column(table: Table, name: str) -> Cells:
@@ -215,7 +228,7 @@ def numeric_column(table: Table, name: str) -> Floats:
             f"column {quoted(name)} must hold numbers, but row {np.argmax(places == at) + 1} holds "
             f"{quoted(distinct[at])}; correct that cell or leave it empty"
         )
-    return np.array(values, dtype=float)[places].reshape(cells.shape)
+    return np.asarray(np.array(values, dtype=float)[places])
 
 
 def is_discrete(table: Table, name: str) -> bool:
@@ -229,7 +242,7 @@ def is_discrete(table: Table, name: str) -> bool:
     column = _column(table, name)
     if type(getattr(column.source, "dtype", "")).__name__.lower().startswith(("categor", "enum")):
         return True
-    if column.array.dtype != object:
+    if not column.has_labels and column.array.dtype != object:
         return False
     values, places = column.distinct
     present = [cell for cell in values if cell is not None]
@@ -240,14 +253,17 @@ def is_discrete(table: Table, name: str) -> bool:
     numbers = [value for value in map(_number, present) if value is not None]
     if len(numbers) == len(present) and not any(isinstance(cell, str) for cell in present):
         return False
-    with_units = {cell for cell in present if _NUMBER_WITH_UNIT.fullmatch(str(cell))}
-    if len(with_units) > max(2 * _FEW_LEVELS, len(set(map(str, present))) / 2):
-        return False
+    if len(present) > 2 * _FEW_LEVELS:
+        with_units = {cell for cell in present if _NUMBER_WITH_UNIT.fullmatch(str(cell))}
+        if len(with_units) > max(2 * _FEW_LEVELS, len(set(map(str, present))) / 2):
+            return False
+    if present and not numbers:
+        return True
     measured = len(set(numbers)) > _FEW_LEVELS or not all(n.is_integer() for n in numbers)
     if len(numbers) == len(present):
         return len(set(numbers)) <= _FEW_LEVELS
     # Codes such as 1, 2, 3+ are categories. A word in one cell of a hundred is a slip.
-    repeats = np.bincount(places)[[cell is not None for cell in values]]
+    repeats = np.bincount(places.ravel())[[cell is not None for cell in values]]
     words, rows = repeats[[_number(cell) is None for cell in present]].sum(), repeats.sum()
     return not ((measured and 2 * words < rows) or 50 * words < rows)
 
@@ -263,9 +279,7 @@ def discrete_column(
     >>> discrete_column({"a": ["y", None, "x"]}, "a")
     (array([ 1, -1,  0]), ('x', 'y'))
     """
-    column = _column(table, name)
-    cells = column.array
-    values, positions = column.distinct
+    values, positions = _column(table, name).distinct
     if states is None:
         states = sorted({state_name(value) for value in values if value is not None}, key=_rank)
     index = {state: code for code, state in enumerate(states)}
@@ -275,7 +289,7 @@ def discrete_column(
         return index[match_state(value, states, name, DataError)] if known is None else known
 
     codes = np.array([-1 if value is None else code(value) for value in values], dtype=np.int64)
-    return codes[positions].reshape(cells.shape), tuple(states)
+    return np.asarray(codes[positions]), tuple(states)
 
 
 def _rank(state: str) -> tuple[float, str]:

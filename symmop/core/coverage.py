@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -41,10 +42,11 @@ class Coverage(NamedTuple):
         Coverage(floor=-201.0, low=-100.0, high=100.0, ceiling=201.0, step=0.0)
         """
         ordered = np.sort(values)
-        distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
-        step = _middle(np.sort(distinct[1:] - distinct[:-1])) if len(distinct) > 1 else 0.0
+        gaps = np.sort(ordered[1:] - ordered[:-1])
+        gaps = gaps[gaps.searchsorted(0, "right") :]
+        step = _middle(gaps) if len(gaps) else 0.0
         floor, ceiling = _floor(ordered, step), -_floor(-ordered[::-1], step)
-        is_count = len(distinct) <= min(_FEW_COUNTS, len(ordered) / 4) and not (distinct % 1).any()
+        is_count = len(gaps) + 1 <= min(_FEW_COUNTS, len(ordered) / 4) and not (ordered % 1).any()
         return cls(floor, float(ordered[0]), float(ordered[-1]), ceiling, float(is_count))
 
     def excludes(self, values: Floats) -> Flags:
@@ -60,20 +62,18 @@ class Coverage(NamedTuple):
 
 
 def _middle(ordered: Floats) -> float:
-    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+    return (ordered.item(len(ordered) // 2) + ordered.item((len(ordered) - 1) // 2)) / 2
 
 
 def _floor(ordered: Floats, step: float) -> float:
     """The least evidence that sorted values support, if they are usually ``step`` apart."""
     low = float(ordered[0])
-    margin = max(_middle(ordered) - low, (ordered[-1] - low) / 10, 2 * step)
+    margin = max(_middle(ordered) - low, (ordered.item(-1) - low) / 10, 2 * step)
     floor = low - margin * (1 + _END_ROWS / len(ordered))
     # A quantity that keeps well clear of 0 does not come near it. That is a slip of the unit.
     if len(ordered) > _END_ROWS and low > 3 * max(ordered[_END_ROWS] - low, step):
         floor = max(floor, low / 4)
-    return (
-        round(float(floor), 2 - int(np.floor(np.log10(low - floor)))) if floor < low else float(low)
-    )
+    return round(floor, 2 - math.floor(math.log10(low - floor))) if floor < low else low
 
 
 def score_rows(

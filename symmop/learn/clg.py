@@ -51,8 +51,9 @@ class LinearScale(NamedTuple):
         """Measure a column, and warn of a variance that a few far rows make."""
         ordered = np.sort(values)
         bulk = without_outliers(ordered)
-        spread, middle = float(bulk.std()), bulk[len(bulk) // 2]
-        far = max(ordered[0], ordered[-1], key=lambda end: abs(end - middle))
+        offsets, middle = bulk - bulk.sum() / len(bulk), bulk.item(len(bulk) // 2)
+        spread = math.sqrt(offsets @ offsets / len(bulk))
+        far = max(ordered.item(0), ordered.item(-1), key=lambda end: abs(end - middle))
         if abs(far - middle) > 2 * spread * math.sqrt(len(values)):
             warnings.warn(
                 f"column {quoted(name)} has far outliers, such as {far:g}, and they dominate its "
@@ -60,7 +61,7 @@ class LinearScale(NamedTuple):
                 stacklevel=2,
             )
         least = min(0.7 * rounding_step(bulk) / spread, 1 / 32)
-        return cls(float(values.mean()), spread, max(least, 1e-6) ** 2)
+        return cls(float(values.sum()) / len(values), spread, max(least, 1e-6) ** 2)
 
     def standardize(self, values: Floats) -> Floats:
         return (values - self.centre) / self.spread

@@ -168,7 +168,7 @@ def _reports(method: str, table: CodedTable, parents: Graph, dropped: int) -> li
     reports = []
     for names in ([child, *own] for child, own in parents.items()):
         details = {
-            "rows_complete": int(table.present(names).sum()),
+            "rows_complete": int(np.count_nonzero(table.present(names))),
             "coverage": {name: coverage[name] for name in names if name in coverage},
         }
         reports.append(FitReport(method, table.rows, dropped, details=details))
@@ -185,7 +185,8 @@ def _check_options(family: str, max_parents: int | None, n_jobs: int | None) -> 
 
 def _warn_of_row_numbers(table: CodedTable, declared: Collection[str]) -> None:
     for name, cells in table.columns.items():
-        if name not in declared and table.rows > 20 and (np.diff(np.sort(cells)) == 1).all():
+        may_be = name not in declared and table.rows > 20 and (cells[0] - cells[1]) % 1 == 0
+        if may_be and np.ptp(cells) == table.rows - 1 and (np.diff(np.sort(cells)) == 1).all():
             warnings.warn(
                 f"column {quoted(name)} looks like an identifier, since it numbers the rows; "
                 f"leave it out, or say types={{{quoted(name)}: 'continuous'}}",

@@ -170,8 +170,10 @@ class Normal(RootAnswers, Plottable):
                 f"the mean of {quoted(self.name)} uses {quoted(parent)} as a number, but that is "
                 "not a continuous parent; for a discrete one, give a mean for each state"
             )
-        bound = copy.copy(self)
         rows = complete_rows(self.name, self.rows, states)
+        if tuple(states) == self.discrete_parents and list(rows) == list(self.rows):
+            return self
+        bound = copy.copy(self)
         bound._fill(self.name, self.parents, tuple(states), rows)
         return bound
 

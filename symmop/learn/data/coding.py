@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -41,14 +42,16 @@ class CodedTable:
     columns: Columns
     states: States
 
-    @property
+    @cached_property
     def rows(self) -> int:
         return len(next(iter(self.columns.values())))
 
     @cached_property
     def _gappy(self) -> set[str]:
-        least = ((name, cells.min(initial=0)) for name, cells in self.columns.items())
-        return {name for name, low in least if (low < 0 if name in self.states else np.isnan(low))}
+        least = ((name, c.min(initial=0)) for name, c in self.columns.items())
+        return {
+            name for name, low in least if (low < 0 if name in self.states else math.isnan(low))
+        }
 
     def present(self, names: Iterable[str]) -> NDArray[np.bool_]:
         """Which rows have a value in every one of the named columns."""
@@ -105,22 +108,12 @@ def code_table(
             if two_values_discrete and name not in declared and _has_two_values(columns[name]):
                 columns[name], states[name] = discrete_column(source, name)
     _check_shapes(columns)
-    coded = CodedTable(columns, states)
     for name, cells in columns.items():
-        values = cells[coded.present([name])]
-        _check_values(name, cells, values)
-        if name in states and name not in declared:
-            _refuse_identifier(name, len(states[name]), len(values))
-            _refuse_misspelling(name, cells, states[name])
-        if name not in states and name not in declared:
-            refuse_missing_codes(name, values)
-        if values.min() == values.max():
-            value = states[name][values[0]] if name in states else float(values[0])
-            raise DataError(
-                f"column {quoted(name)} is constant: its only value is {quoted(value)}, "
-                "so there is nothing to learn about it; leave it out"
-            )
-    return coded
+        if name in states:
+            _check_states(name, cells, states[name], name in declared)
+        else:
+            _check_numbers(name, cells, name in declared)
+    return CodedTable(columns, states)
 
 
 def _declared_types(table: Table, types: Mapping[Variable, str] | None) -> dict[str, str]:
@@ -150,14 +143,34 @@ def _check_shapes(columns: Columns) -> None:
             )
 
 
-def _check_values(name: str, cells: Floats, values: Floats) -> None:
-    if not len(values):
-        raise DataError(f"column {quoted(name)} has no values")
-    infinite = np.flatnonzero(np.isinf(cells))
-    if len(infinite):
+def _check_states(name: str, codes: Indices, states: tuple[str, ...], is_declared: bool) -> None:
+    _refuse_constant(name, states)
+    if not is_declared:
+        _refuse_identifier(name, len(states), int(np.count_nonzero(codes >= 0)))
+        _refuse_misspelling(name, codes, states)
+
+
+def _check_numbers(name: str, cells: Floats, is_declared: bool) -> None:
+    ordered = np.sort(cells)
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    ends = {*ordered[:1].tolist(), *ordered[-1:].tolist()}
+    if any(map(math.isinf, ends)):
         raise DataError(
-            f"column {quoted(name)} is infinite in row {infinite[0] + 1}; "
+            f"column {quoted(name)} is infinite in row {np.isinf(cells).argmax() + 1}; "
             "correct that cell or leave it empty"
+        )
+    _refuse_constant(name, ends)
+    if not is_declared:
+        refuse_missing_codes(name, ordered)
+
+
+def _refuse_constant(name: str, values: Collection[object]) -> None:
+    if not values:
+        raise DataError(f"column {quoted(name)} has no values")
+    if len(values) == 1:
+        raise DataError(
+            f"column {quoted(name)} is constant: its only value is {quoted(next(iter(values)))}, "
+            "so there is nothing to learn about it; leave it out"
         )
 
 
@@ -168,10 +181,13 @@ def _has_two_values(cells: Floats) -> bool:
 
 def _refuse_misspelling(name: str, codes: Indices, states: tuple[str, ...]) -> None:
     """Refuse a rare state that differs from a common one only in case or padding: it is a typo."""
+    spellings = [unicodedata.normalize("NFKC", s).casefold().strip().rstrip(".") for s in states]
+    if len(set(spellings)) == len(states):
+        return
     counts = np.bincount(codes[codes >= 0], minlength=len(states))
     usual: dict[str, int] = {}
     for code in np.argsort(-counts, kind="stable"):
-        folded = unicodedata.normalize("NFKC", states[code]).casefold().strip().rstrip(".")
+        folded = spellings[code]
         common = usual.setdefault(folded, code)
         is_rare = counts[code] <= max(1, counts.sum() / 50) and counts[common] > 3 * counts[code]
         if is_rare and len(folded) > 2:  # genotypes such as AA, Aa and aa do differ

@@ -17,12 +17,11 @@ _CODE_GAP = 1.5
 _ANY_GAP = 100
 
 
-def refuse_missing_codes(name: str, values: Floats) -> None:
-    """Refuse a column with a repeated value that is far from all the rest, and looks like a code.
+def refuse_missing_codes(name: str, ordered: Floats) -> None:
+    """Refuse sorted values with a repeated one that is far from the rest, and looks like a code.
 
     Zero is never one. A cap or a heavy tail is not either, since other values lead up to it.
     """
-    ordered = np.sort(values)
     codes = [*_codes_on_top(ordered, 1), *_codes_on_top(-ordered[::-1], -1)]
     if not codes:
         return

@@ -120,7 +120,7 @@ def tail_shares(distances: Floats, reach: float) -> Floats:
 
 def rounding_step(ordered: Floats) -> float:
     """The spacing of the grid that sorted values lie on; 0 if hardly any are tied."""
-    changes = np.flatnonzero(~indistinct(ordered[:-1], ordered[1:]))
+    (changes,) = (~indistinct(ordered[:-1], ordered[1:])).nonzero()
     if len(changes) > 0.9 * len(ordered):
         return 0.0
     gaps = np.diff(ordered)
@@ -153,8 +153,9 @@ def without_outliers(ordered: Floats) -> Floats:
     if rows < 5 or indistinct(ordered[few], ordered[-few - 1]):
         return ordered
     too_wide = (ordered[-few - 1] - ordered[few]) * (1 + 50 / rows)
-    gaps = np.flatnonzero(np.diff(ordered) > too_wide) + 1
-    return ordered[max(gaps[gaps <= few], default=0) : min(gaps[gaps > few], default=rows)]
+    gaps = ((ordered[1:] - ordered[:-1] > too_wide).nonzero()[0] + 1).tolist()
+    low = max((gap for gap in gaps if gap <= few), default=0)
+    return ordered[low : min((gap for gap in gaps if gap > few), default=rows)]
 
 
 def _lower_end(bulk: Floats, smallest: float, step: float) -> tuple[sp.Rational, sp.Rational, bool]:

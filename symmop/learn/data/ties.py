@@ -98,7 +98,10 @@ def tie_codes(values: Floats, ties: Iterable[float]) -> Indices:
 
 def heavy_value(cells: Floats) -> tuple[float, float] | None:
     """The commonest value and its share of the rows, if a density cannot stand for it."""
-    distinct, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
+    ordered = np.sort(cells[~np.isnan(cells)])
+    if not (ordered[_HEAVY_ROWS - 1 :] == ordered[: 1 - _HEAVY_ROWS]).any():
+        return None
+    distinct, counts = np.unique(ordered, return_counts=True)
     top = counts.argmax()
     return (distinct[top], counts[top] / counts.sum()) if _is_heavy(counts)[top] else None
 

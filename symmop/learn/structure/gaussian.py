@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from itertools import product, starmap
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from symmop.learn.data.coding import CodedTable
 from symmop.learn.stacking.frequencies import settings
 from symmop.learn.structure.climb import Parents
 from symmop.learn.structure.constraints import MAX_SETTINGS
-
-if TYPE_CHECKING:
-    from scipy.sparse import csc_array
 
 # Of each diagonal entry. It keeps the regressions solvable when columns are collinear.
 _RIDGE = 1e-10
@@ -48,7 +45,7 @@ class GaussianScores:
                 self._floors[at] = max(scale.least_variance, _LEAST_VARIANCE)
         self._ones = np.ones(table.rows * len(self._sizes))
         self._grams = lru_cache(_KEPT_SETS)(self._gram)
-        self._cells = lru_cache(_KEPT_SETS)(self._neighbouring_cells)
+        self._neighbours = lru_cache(_KEPT_SETS)(self._neighbouring_sums)
 
     def around(self, child: int, parents: Parents) -> Floats:
         """The score if each variable joins or leaves the parents; at the child, if none does."""
@@ -62,24 +59,22 @@ class GaussianScores:
         change = slopes[:, -1] ** 2 / left
         change[:, members] = inverse[:, -1] ** 2 / -inverse.diagonal(0, 1, 2)
         change[:, child] = 0
-        squares = 1 / np.maximum(inverse[:, -1, -1:] + change, 1 / diagonal[:, child, None])
+        squares = 1 / np.maximum(inverse[:, -1, -1:] + change, 1e-100)
         widths = np.full(len(self._values), float(len(members)))
         widths[members], widths[child] = len(members) - 2, len(members) - 1
         scores = self._bic(child, squares.ravel(), counts, widths, owners)[:-1]
         if self._sizes:
-            scores[list(self._sizes)] = self._with_other_settings(members, discrete)
+            scores[list(self._sizes)] = self._with_other_settings(members.tolist(), discrete)
         return scores
 
-    def _with_other_settings(self, members: Indices, discrete: Parents) -> Floats:
+    def _with_other_settings(self, members: list[int], discrete: Parents) -> Floats:
         """The score if each discrete variable joins or leaves. The child is the last member."""
-        picks, seen, owners = self._cells(discrete)
-        values, lower = self._values[members], np.tri(len(members), dtype=bool)
-        products = np.concatenate([row * values[: at + 1] for at, row in enumerate(values)])
-        gram = np.zeros((len(seen), *lower.shape))
-        gram[:, lower] = (picks @ products.T)[seen]
-        squares = np.linalg.cholesky(_ridged(gram))[:, -1, -1] ** 2
+        sums, owners = self._neighbours(discrete)
+        entries = np.concatenate([*starmap(sums, product(members, repeat=2))])
+        gram = entries.reshape(len(members), len(members), -1).T
+        squares = np.linalg.cholesky(gram)[:, -1, -1] ** 2
         widths = np.full(len(self._sizes), len(members) - 1.0)
-        scores = self._bic(members[-1], squares, gram[:, -2, -2], widths, owners)
+        scores = self._bic(members[-1], squares, sums(-1, -1), widths, owners)
         return np.where(np.bincount(owners, minlength=len(widths)), scores, -np.inf)
 
     def _settings(self, discrete: Parents) -> tuple[Indices, int]:
@@ -91,14 +86,15 @@ class GaussianScores:
     def _gram(self, discrete: Parents) -> tuple[Floats, Floats, Floats, Indices]:
         """G for each setting that has rows, and its diagonal. Then `_bic`'s counts and owners."""
         gram = moments(self._values.T, *self._settings(discrete))
-        gram = _ridged(gram[gram[:, -1, -1] > 0])
+        gram = gram[gram[:, -1, -1] > 0]
+        gram += _RIDGE * np.eye(gram.shape[1]) * (gram + 1)
         cells, owners = np.indices(gram.shape[:2]).reshape(2, -1)
         return gram, gram.diagonal(0, 1, 2).copy(), gram[cells, -1, -1], owners
 
-    def _neighbouring_cells(self, discrete: Parents) -> tuple[csc_array, Indices, Indices]:
-        """A matrix that sums over each setting of each set that differs by one discrete variable.
+    def _neighbouring_sums(self, discrete: Parents) -> tuple[Callable[[int, int], Floats], Indices]:
+        """An entry of G, for every setting of every set that differs by one discrete variable.
 
-        With it come the settings that have rows, and the variable that each of those is for.
+        Only settings with rows count. With the function comes the variable that each is for.
         """
         from scipy.sparse import csc_array
 
@@ -110,9 +106,19 @@ class GaussianScores:
                 sizes[place] = size
         places = np.array(cells, dtype=np.int32).T.ravel()
         starts = np.arange(self._table.rows + 1, dtype=np.int32) * len(cells)
-        picks = csc_array((self._ones[: len(places)], places, starts), (sum(sizes), len(starts) - 1))
+        picks = csc_array(
+            (self._ones[: len(places)], places, starts), (sum(sizes), len(starts) - 1)
+        )
         seen = np.flatnonzero(np.bincount(places))
-        return picks, seen, np.repeat(np.arange(len(sizes)), sizes)[seen]
+
+        @cache
+        def sums(first: int, second: int) -> Floats:
+            if first > second:
+                return sums(second, first)
+            total = (picks @ (self._values[first] * self._values[second]))[seen]
+            return np.asarray(total + _RIDGE * (total + 1) if first == second else total)
+
+        return sums, np.repeat(np.arange(len(sizes)), sizes)[seen]
 
     def _bic(
         self, child: int, squares: Floats, counts: Floats, widths: Floats, owners: Indices
@@ -129,7 +135,3 @@ class GaussianScores:
         variances = (squares + VARIANCE_PRIOR_ROWS * pooled) / (spare + VARIANCE_PRIOR_ROWS)
         misfit = counts * np.log(variances) + squares / variances
         return np.bincount(owners, misfit + (used + 1) * math.log(self._table.rows), size) / -2
-
-
-def _ridged(gram: Floats) -> Floats:
-    return np.asarray(gram + _RIDGE * np.eye(gram.shape[1]) * (gram + 1))

@@ -75,8 +75,9 @@ class LinearFit:
         standard = [scale.standardize(family.data[name]) for name, scale in self._scales.items()]
         shape = [len(family.states[name]) for name in family.discrete]
         groups = settings(family.data, family.discrete, shape)
-        values = np.array([np.ones(family.rows), *standard]).T
-        self._moments, self._rows = moments(values, groups, math.prod(shape)), family.rows
+        values = np.ones((len(standard) + 1, family.rows))
+        values[1:] = standard
+        self._moments, self._rows = moments(values.T, groups, math.prod(shape)), family.rows
         self._counts = self._moments[:, 0, 0]
         self._spare = family.rows - len(standard) - sum(shape) + len(shape)
         self._least_variance = scales[family.child].least_variance
@@ -97,20 +98,21 @@ class LinearFit:
 
     def _pooled_fit(self, shape: list[int]) -> Floats:
         """Each setting's coefficients, from common slopes and an additive effect of each state."""
+        from scipy.linalg.lapack import dgesv  # np.linalg.solve costs more than the solving
+
         width = self._moments.shape[1] - 1
         # A setting's coefficients are its matrix here times the pooled model's.
-        maps = np.zeros((len(self._moments), width, width + sum(shape)))
-        maps[:, :, :width] = np.eye(width)
-        for codes, start in zip(
-            np.indices(shape), itertools.accumulate([width, *shape]), strict=False
-        ):
-            maps[np.arange(len(maps)), 0, start + codes.ravel()] = 1
+        maps = np.empty((len(self._moments), width, width + sum(shape)))
+        maps[:] = np.eye(*maps.shape[1:])
+        for axis in range(len(shape)):
+            codes = np.unravel_index(np.arange(len(maps)), shape)[axis]
+            maps[np.arange(len(maps)), 0, width + sum(shape[:axis]) + codes] = 1
         flat = maps.reshape(-1, maps.shape[2]).T
         gram = flat @ (self._moments[:, :-1, :-1] @ maps).reshape(-1, len(flat))
         # With no more rows than unknowns, least squares would pass through every one.
         on_slopes, on_states = (1e-12 * self._rows, 1e-3) if self._spare > 0 else (1, 1)
         gram.flat[:: len(gram) + 1] += [on_slopes] * width + [on_states] * sum(shape)
-        return maps @ np.linalg.solve(gram, flat @ self._moments[:, :-1, -1].ravel())
+        return np.asarray(maps @ dgesv(gram, flat @ self._moments[:, :-1, -1].ravel())[2])
 
     def _separate_fits(self, pooled: Floats) -> tuple[Floats, Floats]:
         """Each setting's own coefficients and variance, by ridge regression towards the pooled fit.
@@ -145,8 +147,9 @@ class LinearFit:
 
     def _squares(self, coefficients: Floats) -> Floats:
         """Each setting's sum of squared residuals."""
-        residual = np.concatenate([-coefficients, np.ones((len(coefficients), 1))], axis=1)
-        return np.maximum(np.einsum("gi,gij,gj->g", residual, self._moments, residual), 0)
+        residual = np.ones((len(coefficients), coefficients.shape[1] + 1, 1))
+        residual[:, :-1, 0] = -coefficients
+        return np.maximum((residual.swapaxes(1, 2) @ self._moments @ residual).ravel(), 0)
 
 
 def fit_linear_node(

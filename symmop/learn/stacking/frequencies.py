@@ -70,7 +70,7 @@ class Frequencies:
 
 def settings(points: Columns, names: Sequence[str], shape: Sequence[int]) -> Indices:
     """Number each point's setting of the named discrete variables, the last one fastest."""
-    numbers = np.zeros(len(next(iter(points.values()), [0])), dtype=np.intp)
+    numbers = np.zeros(count(points), dtype=np.intp)
     for name, size in zip(names, shape, strict=True):
         numbers *= size
         numbers += points[name]

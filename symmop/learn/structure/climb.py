@@ -20,7 +20,7 @@ Structure: TypeAlias = Sequence[Parents]
 # A move must gain more than rounding error, or the climb might never end.
 MIN_GAIN = 1e-4
 # This many vain attempts in a row to leave a peak end the search.
-_PATIENCE = 8
+PATIENCE = 8
 
 
 class NodeScore(Protocol):
@@ -54,14 +54,14 @@ class Climb:
     def value(self) -> float:
         return sum(self._values)
 
-    def run(self) -> Structure:
+    def run(self, patience: int = PATIENCE) -> Structure:
         """Climb to a peak. Then leave it by reversing an edge, and climb again, while that helps.
 
         The edges that keep the greatest share of their worth when reversed come first.
         """
         self.ascend()
         tried, failures = np.zeros_like(self._edges), 0
-        while failures < _PATIENCE:
+        while failures < patience:
             kept, turned = -self._gains.T, self._gains
             untried = (
                 self._edges & ~tried & (self._paths == 1) & (kept < np.inf) & (turned > -np.inf)
@@ -101,6 +101,22 @@ class Climb:
                     self._change(changes)
                 else:
                     self._gains[child, other] = -np.inf
+
+    def exchange(self) -> Structure:
+        """Where an edge may not be reversed, let another parent take its place if that gains."""
+        for parent, child in np.argwhere(self._edges & (self._gains == -np.inf)).tolist():
+            if self._edges[parent, child] and self._gains[child, parent] > -np.inf:
+                fewer = self.parents[child] - {parent}
+                is_free = (self._paths[child] == 0) & ~self._edges[:, child]
+                gains = np.where(is_free, self._score.gains(child, fewer), -np.inf)
+                other, least = int(gains.argmax()), self._values[child] + MIN_GAIN
+                changes = {child: fewer | {other}}
+                may_gain = self._score.value(child, fewer) + gains[other] > least
+                gains_truly = may_gain and self._score.value(child, changes[child]) > least
+                if gains_truly and self._is_possible(changes):
+                    self._change(changes)
+                    self.ascend()
+        return self.parents
 
     def _move(self, child: int, other: int) -> dict[int, Parents]:
         """The new parent sets, if the other joins or leaves the child's parents."""

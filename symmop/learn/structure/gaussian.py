@@ -15,6 +15,7 @@ from symmop.learn.data.coding import CodedTable
 from symmop.learn.stacking.frequencies import settings
 from symmop.learn.structure.climb import Parents
 from symmop.learn.structure.constraints import MAX_SETTINGS
+from symmop.learn.structure.peeling import peel
 
 # Of each diagonal entry. It keeps the regressions solvable when columns are collinear.
 _RIDGE = 1e-10
@@ -47,6 +48,20 @@ class GaussianScores:
         self._grams = lru_cache(_KEPT_SETS)(self._gram)
         self._neighbours = lru_cache(_KEPT_SETS)(self._neighbouring_sums)
 
+    def likely_parents(self) -> dict[int, Parents]:
+        """A guess at the edges among the continuous variables, if there are rows enough for one."""
+        numeric = [at for at in range(len(self._names)) if at not in self._sizes]
+        if self._table.rows < 2 * len(numeric):
+            return {}
+        values = self._values[numeric]
+        for at in self._sizes:  # A discrete parent would link all its children.
+            codes = self._table.columns[self._names[at]]
+            counts = np.maximum(np.bincount(codes), 1)
+            for row in values:
+                row -= (np.bincount(codes, row) / counts)[codes]
+        found = zip(numeric, peel(values), strict=True)
+        return {child: frozenset(numeric[at] for at in parents) for child, parents in found}
+
     def around(self, child: int, parents: Parents) -> Floats:
         """The score if each variable joins or leaves the parents; at the child, if none does."""
         discrete = parents.intersection(self._sizes)
@@ -60,7 +75,7 @@ class GaussianScores:
         change[:, members] = inverse[:, -1] ** 2 / -inverse.diagonal(0, 1, 2)
         change[:, child] = 0
         squares = 1 / np.maximum(inverse[:, -1, -1:] + change, 1e-100)
-        widths = np.full(len(self._values), float(len(members)))
+        widths = np.zeros(len(self._values)) + len(members)
         widths[members], widths[child] = len(members) - 2, len(members) - 1
         scores = self._bic(child, squares.ravel(), counts, widths, owners)[:-1]
         if self._sizes:
@@ -77,15 +92,18 @@ class GaussianScores:
         scores = self._bic(members[-1], squares, sums(-1, -1), widths, owners)
         return np.where(np.bincount(owners, minlength=len(widths)), scores, -np.inf)
 
-    def _settings(self, discrete: Parents) -> tuple[Indices, int]:
-        """The setting of each row, and the number of settings."""
-        shape = [self._sizes[at] for at in discrete]
+    def _count(self, discrete: Parents) -> int:
+        """The number of settings."""
+        return math.prod(self._sizes[at] for at in discrete)
+
+    def _settings(self, discrete: Parents) -> Indices:
+        """The setting of each row."""
         names = [self._names[at] for at in discrete]
-        return settings(self._table.columns, names, shape), math.prod(shape)
+        return settings(self._table.columns, names, [self._sizes[at] for at in discrete])
 
     def _gram(self, discrete: Parents) -> tuple[Floats, Floats, Floats, Indices]:
         """G for each setting that has rows, and its diagonal. Then `_bic`'s counts and owners."""
-        gram = moments(self._values.T, *self._settings(discrete))
+        gram = moments(self._values.T, self._settings(discrete), self._count(discrete))
         gram = gram[gram[:, -1, -1] > 0]
         gram += _RIDGE * np.eye(gram.shape[1]) * (gram + 1)
         cells, owners = np.indices(gram.shape[:2]).reshape(2, -1)
@@ -100,9 +118,8 @@ class GaussianScores:
 
         cells, sizes = [], [0] * len(self._sizes)
         for place, other in enumerate(self._sizes):
-            if math.prod(self._sizes[at] for at in discrete ^ {other}) <= MAX_SETTINGS:
-                groups, size = self._settings(discrete ^ {other})
-                cells.append(groups + sum(sizes))
+            if (size := self._count(discrete ^ {other})) <= MAX_SETTINGS:
+                cells.append(self._settings(discrete ^ {other}) + sum(sizes))
                 sizes[place] = size
         places = np.array(cells, dtype=np.int32).T.ravel()
         starts = np.arange(self._table.rows + 1, dtype=np.int32) * len(cells)

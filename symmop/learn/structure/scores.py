@@ -80,6 +80,11 @@ class NetworkScore:
             gains[list(parents)] += chance
         return gains
 
+    def permitted(self, child: int, parents: Parents) -> Parents:
+        """Those of these parents that the child may have; none, if they may not stand together."""
+        parents = frozenset(at for at in parents if not self._barred.item(child, at))
+        return parents if self.value(child, parents) > -math.inf else frozenset()
+
     def _judge(self, child: int, parents: Parents) -> tuple[float, float | None]:
         """The value, and the gain by chance. That is None if the parents are too many.
 

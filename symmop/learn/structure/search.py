@@ -12,7 +12,7 @@ from symmop.learn.data.coding import CodedTable
 from symmop.learn.data.transforms import ColumnScale
 from symmop.learn.jobs import ProgressBar
 from symmop.learn.stacking.shared_bases import Problem, least_sizes, query_problem
-from symmop.learn.structure.climb import Climb, NodeScore, Structure
+from symmop.learn.structure.climb import PATIENCE, Climb, NodeScore, Structure
 from symmop.learn.structure.constraints import Constraints, Graph
 from symmop.learn.structure.counts import CountScores
 from symmop.learn.structure.gaussian import GaussianScores
@@ -28,6 +28,8 @@ _STACKING_SEARCH_ROWS = (800, 2500)
 _LINEAR_SEARCH_ROWS = 20_000
 # When queries cannot afford both, an edge is worth more than B-splines beyond this many.
 _AMPLE_BASIS_SIZE = 56
+# With more gaps than give this `doubt`, filling them leaves links that mislead the first guess.
+_SLIGHT_DOUBT = 0.2
 
 
 def learn_linear_parents(
@@ -35,11 +37,21 @@ def learn_linear_parents(
 ) -> Graph:
     """The parents of each column in a CLG network. The arguments are as for `learn_parents`."""
     sample = table.take(slice(_LINEAR_SEARCH_ROWS))
-    counts = _count_scores(sample)
-    gaussian = AllAtOnce(GaussianScores(sample, scales).around, len(table.columns), caution=0.5)
+    counts, regressions = _count_scores(sample), GaussianScores(sample, scales)
+    gaussian = AllAtOnce(regressions.around, len(table.columns), caution=0.5)
     scores: list[NodeScore] = [gaussian if name in scales else counts for name in table.columns]
-    score = NetworkScore(sample, scores, rules, doubt(shared, sample.rows, table.rows))
-    return _named(table, Climb(score, score.required, bool).run())
+    doubts = doubt(shared, sample.rows, table.rows)
+    score = NetworkScore(sample, scores, rules, doubts)
+    may_guess = doubts.max() < _SLIGHT_DOUBT and not any(score.required)
+    guess = regressions.likely_parents() if may_guess else {}
+    start = [
+        score.permitted(child, guess[child]) if child in guess else required
+        for child, required in enumerate(score.required)
+    ]
+    climb = Climb(score, start, bool)
+    # A guess at the whole graph has few edges the wrong way round.
+    climb.run(patience=3 if len(guess) == len(start) else PATIENCE)
+    return _named(table, climb.exchange())
 
 
 def learn_parents(

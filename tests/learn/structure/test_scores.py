@@ -97,3 +97,20 @@ def test_a_handful_of_rows_can_be_searched(family, rows):
     x, y = np.random.default_rng(0).normal(size=(2, rows))
     table = {"x": x, "y": y, "twice": 2 * x, "g": list("abb" * 3)[:rows]}
     assert np.isfinite(sm.fit_network(table, family=family).logpdf(table)).all()
+
+
+def test_a_sharp_parent_takes_the_place_of_the_states_that_it_follows():
+    truth = sm.datasets.waste_incinerator()
+    for seed in range(1, 5):
+        net = sm.fit_network(truth.sample(4000, random_state=seed), family="clg")
+        assert "E" in net["D"].parents
+
+
+def test_the_guess_at_the_edges_obeys_the_constraints():
+    cells = np.random.default_rng(0).normal(size=(400, 4))
+    cells[:, 3] += cells[:, :3].sum(axis=1)
+    rows = pd.DataFrame(cells, columns=list("abcy"))
+    assert sm.fit_network(rows, family="clg")["y"].parents == ("a", "b", "c")
+    assert ("a", "y") not in sm.fit_network(rows, family="clg", forbidden=[("a", "y")]).edges
+    assert ("y", "a") in sm.fit_network(rows, family="clg", required=[("y", "a")]).edges
+    assert max(len(n.parents) for n in sm.fit_network(rows, family="clg", max_parents=1)) == 1

@@ -1,0 +1,72 @@
+"""A start for the climb among Gaussian variables: peel off those that have no children.
+
+Two variables are linked in the precision matrix K if one is a parent of the other, or if they share
+a child. Integrating out a variable j turns K into K - K_·j K_j· / K_jj. If j has no children, that
+adds no link, and may remove some among its parents. Otherwise it tends to add links. So we take out
+the variables that leave the fewest links, and their neighbours are their parents. Compare Squires,
+Amaniampong and Uhler, Efficient Permutation Discovery in Causal DAGs (2020).
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from symmop.core.columns import Floats, Indices
+
+# A variable is judged by this many of its closest neighbours.
+_NEIGHBOURS = 8
+# In χ² of a partial correlation: a link counts from nothing at the first to one at the second.
+_LINK = (1.5, 7.5)
+# A neighbour is a parent from this χ² on.
+_PARENT = 10
+# In links: what each neighbour adds to a variable's cost, and how far from the best a cost may be.
+_PER_NEIGHBOUR, _SLACK = 0.1, 0.5
+# Of each diagonal entry, so that collinear columns have a precision matrix too.
+_RIDGE = 1e-6
+
+
+def peel(values: Floats) -> list[list[int]]:
+    """The likely parents of each variable, from centred values in standard units, a row for each.
+
+    >>> from symmop.learn.structure.peeling import peel
+    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 500))
+    >>> [sorted(parents) for parents in peel(np.array([a, a + b + noise, b]))]
+    [[], [0, 2], []]
+    """
+    left, rows = np.arange(len(values)), values.shape[1]
+    gram = values @ values.T
+    precision = np.linalg.inv(gram + np.diag(_RIDGE * (gram.diagonal() + rows)))
+    parents: list[list[int]] = [[] for _ in left]
+    while len(left) > 1:
+        scale = np.sqrt(precision.diagonal())
+        precision /= scale * scale[:, None]
+        near = np.argsort(-abs(precision))[:, 1 : _NEIGHBOURS + 1]
+        own = precision[np.arange(len(left))[:, None], near]
+        costs = _costs(precision, near, own, rows - len(left))
+        is_parent, stays = own**2 * (rows - len(left)) > _PARENT, np.ones(len(left), dtype=bool)
+        waiting: set[int] = set()
+        for at in costs.argsort()[: np.count_nonzero(costs <= costs.min() + _SLACK)].tolist():
+            if at not in waiting:  # Its cost is out of date once a neighbour has gone.
+                found = near[at, is_parent[at]]
+                found = found[stays[found]]
+                parents[left[at]], stays[at] = left[found].tolist(), False
+                waiting.update(found.tolist())
+                precision -= precision[at] * (precision[at, :, None] / precision[at, at])
+        precision, left = precision[stays][:, stays], left[stays]
+    return parents
+
+
+def _costs(precision: Floats, near: Indices, own: Floats, freedom: int) -> Floats:
+    """The links that appear among each variable's neighbours if it goes, less those that vanish.
+
+    K has a unit diagonal, and ``own`` holds each variable's entries for those ``near`` it.
+    """
+
+    def links(correlations: Floats) -> Floats:
+        squares = np.minimum(np.maximum(correlations**2 * freedom, _LINK[0]), _LINK[1])
+        return (squares - _LINK[0]) / (_LINK[1] - _LINK[0])
+
+    before, shrunk = precision[near[:, :, None], near[:, None]], np.sqrt(1 - own**2)
+    after = (before - own[:, :, None] * own[:, None]) / (shrunk[:, :, None] * shrunk[:, None])
+    change = (links(after) - links(before)).sum(axis=(1, 2)) / 2
+    return np.asarray(change + _PER_NEIGHBOUR * links(own).sum(axis=1))

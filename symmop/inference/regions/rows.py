@@ -21,7 +21,7 @@ _FEW_ROWS = 8  # that are as quickly asked one by one
 class FormulaForRows:
     """Calls `ask`. Once rows have often had the same states and gaps, it asks with symbols.
 
-    A row is still asked by itself at a pole of that formula, outside its cases, or if there is none.
+    A row is still asked by itself at a pole of the formula, outside its cases, or if there is none.
     """
 
     def __init__(self, ask: Callable[[Dag, Evidence], Sequence[sp.Expr]]) -> None:

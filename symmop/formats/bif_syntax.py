@@ -78,6 +78,8 @@ def blocks(text: str) -> Iterator[tuple[int, list[Statement]]]:
 
 def words(text: str) -> list[str]:
     """The words of a list, without their quotes."""
+    if '"' not in text and "/" not in text:
+        return text.replace(",", " ").replace("|", " ").split()
     return [word.strip('"') for word in _WORD.findall(text) if word]
 
 

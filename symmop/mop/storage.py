@@ -56,7 +56,8 @@ class RowStorage(Generic[RowT]):
         """Complete rows of probabilities as arrays, if they hold only rational numbers."""
         if self.spline is not None or not all(isinstance(r, tuple) for r in self.rows.values()):
             return None
-        return NumberTable.of([*self.entries()], [*map(len, self.parent_states.values()), -1])
+        entries = [*chain.from_iterable(self.rows.values())]  # type: ignore[arg-type]
+        return NumberTable.of(entries, [*map(len, self.parent_states.values()), -1])
 
     def mops(self) -> Iterator[MoP]:
         """The entries that are MoPs."""

@@ -27,7 +27,8 @@ def read_assumptions(assume: Assume, variables: Collection[str]) -> Boolean:
             f"assume speaks of parameters, but {quoted(name)} is a variable; to condition on it, "
             "give evidence to the query"
         )
-    for group in {facts_about(fact, {}, condition) & fact for fact in sp.And.make_args(condition)}:
+    facts = sp.And.make_args(condition) - {sp.true}
+    for group in {facts_about(fact, {}, condition) & fact for fact in facts}:
         shown = NotationPrinter().doprint(group)
         try:
             if not indicator_of(group, ()):

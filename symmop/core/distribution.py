@@ -34,6 +34,7 @@ from symmop.core.float_methods import Points as Points
 from symmop.core.limits import require
 from symmop.core.numbers import Number, Value, exact, to_float, with_float_constants
 from symmop.core.ranges import Range, read_given, read_range
+from symmop.core.seeds import Seed, check_size, generator
 from symmop.core.timeout import in_time
 from symmop.core.variables import Variable, by_name, names_of, unify
 
@@ -43,8 +44,6 @@ if TYPE_CHECKING:
 Self = TypeVar("Self", bound="Distribution")
 #: An exact matrix, or an array where ``exact=False`` was asked for.
 Matrix: TypeAlias = sp.ImmutableMatrix | Floats
-#: What fixes a run of random numbers. `None` gives a new run each time.
-Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
 
 class Distribution(FloatMethods, Plottable):
@@ -330,23 +329,3 @@ def log_density(values: Floats) -> Floats:
     """Logs, with -inf for every value that is not positive."""
     with np.errstate(divide="ignore"):
         return np.log(np.maximum(values, 0))
-
-
-def check_size(size: object, width: int, error: type[SymmopError] = SymmopError) -> None:
-    """Refuse a sample size that is not a count, or is too large at `width` values a draw."""
-    if isinstance(size, bool) or not isinstance(size, Integral) or size < 0:
-        raise error(f"the sample size is {quoted(size)}; it must be a whole number, 0 or more")
-    require("draws", int(size) * width, "this sample", "draw it in parts")
-
-
-def generator(random_state: Seed) -> np.random.Generator:
-    """A random generator from ``None``, a seed, or a generator."""
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError):
-        raise SymmopError(
-            f"random_state must be None, a whole number of at least 0 or a NumPy generator, "
-            f"not {random_state!r}"
-        ) from None

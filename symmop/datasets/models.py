@@ -16,8 +16,8 @@ import sympy as sp
 from numpy.typing import ArrayLike
 
 from symmop.core.columns import Floats
-from symmop.core.distribution import Seed, check_size, generator
 from symmop.core.errors import DataError, ModelError, unknown
+from symmop.core.seeds import Seed, check_size, generator
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,10 +8,11 @@ import numpy as np
 import sympy as sp
 
 from symmop.core.columns import Columns, Floats
-from symmop.core.distribution import Distribution, Seed
+from symmop.core.distribution import Distribution
 from symmop.core.errors import ModelError, quoted
 from symmop.core.intervals import decide_sign
 from symmop.core.numbers import Value, to_float
+from symmop.core.seeds import Seed
 from symmop.core.states import as_setting
 from symmop.core.variables import Variable
 from symmop.inference.factor import is_fixed

@@ -21,9 +21,10 @@ from symmop.core.columns import (
     is_discrete,
     numeric_column,
 )
-from symmop.core.distribution import Seed, generator, log_density
+from symmop.core.distribution import log_density
 from symmop.core.errors import DataError, ModelError, quoted
 from symmop.core.limits import require
+from symmop.core.seeds import Seed, generator
 from symmop.core.states import match_state
 from symmop.core.variables import name_of
 from symmop.learn.data.support import indistinct

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from symmop.core.columns import Table, column_names
-from symmop.core.distribution import Seed
 from symmop.core.errors import DataError, ModelError, listed, quoted, unknown
+from symmop.core.seeds import Seed
 from symmop.core.variables import Variable, by_name, name_of, names_of
 from symmop.learn import options
 from symmop.learn.data.coding import CodedTable, code_table

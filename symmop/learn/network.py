@@ -10,8 +10,8 @@ import numpy as np
 
 from symmop.core.columns import Table
 from symmop.core.coverage import Coverage
-from symmop.core.distribution import Seed
 from symmop.core.errors import DataError, ModelError, listed, quoted, unknown
+from symmop.core.seeds import Seed
 from symmop.core.variables import Variable, by_name
 from symmop.learn.clg import LinearScale, fit_linear_node
 from symmop.learn.data.coding import CodedTable, code_table

@@ -12,10 +12,10 @@ import numpy as np
 
 from symmop.core.columns import Columns, Floats
 from symmop.core.coverage import Coverage
-from symmop.core.distribution import Seed, generator
 from symmop.core.errors import DataError, ModelError, listed, quoted, unknown
 from symmop.core.limits import require
 from symmop.core.numbers import Value, rational, to_float
+from symmop.core.seeds import Seed, generator
 from symmop.core.variables import Variable, by_name
 from symmop.learn.data.coding import CodedTable
 from symmop.learn.data.support import Range, indistinct

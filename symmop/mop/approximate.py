@@ -4,31 +4,37 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 from sympy import QQ
 
-from symmop.core.boxes import LINE, Span, box_text, intersect, point_in
+from symmop.core.boxes import Span, box_text, intersect, point_in
 from symmop.core.columns import Floats
 from symmop.core.derivation.steps import Derivation, Recorder, Step
 from symmop.core.display.text import text
-from symmop.core.distribution import Distribution
-from symmop.core.errors import ModelError, listed, unknown
+from symmop.core.errors import ModelError, unknown
 from symmop.core.limits import require
-from symmop.core.numbers import exact, rational, to_float
+from symmop.core.numbers import rational, to_float
 from symmop.core.timeout import in_time
-from symmop.core.variables import Variable, substitute, symbol, unify
+from symmop.core.variables import Variable
 from symmop.mop.density import Density
+from symmop.mop.known_density import (
+    KnownDensity,
+    derivatives_of,
+    rational_edge,
+    read_density,
+    taylor_coefficients,
+    values_at,
+)
 from symmop.mop.mop import MoP
 from symmop.mop.nonnegativity import find_negative
 from symmop.mop.polynomial.interpolation import Chebyshev, Exact, on_box
 from symmop.mop.polynomial.piece import Piece
-from symmop.mop.quadrature import Mesh, Samples, mesh_of_distribution, mesh_of_formula
+from symmop.mop.quadrature import Mesh, Samples
 from symmop.mop.quotient import series_call
 from symmop.mop.spline.truncated_powers import checked_knots, checked_order
 
@@ -37,27 +43,6 @@ _DIGITS = 12  # kept of an irrational number, and one more for each order
 _FAINTEST = 40  # powers of ten below the peak; a tail beyond that keeps fewer digits
 _TOLERANCE = 0.02  # on the total miss; once knots must be added, the aim is a tenth of it
 _MOST_HALVINGS = 256
-_REAL = sp.Dummy(real=True)
-
-
-@dataclass(frozen=True)
-class _KnownDensity:
-    """A density in one variable: a formula, a distribution with a `pdf`, or both."""
-
-    variable: sp.Symbol
-    support: Span
-    formula: sp.Expr | None = None
-    distribution: Any = None
-
-    def values(self, points: Sequence[sp.Rational]) -> list[sp.Expr]:
-        if self.formula is None:
-            return [sp.Float(float(self.distribution.pdf(to_float(point)))) for point in points]
-        return [substitute(self.formula, {self.variable.name: point}) for point in points]
-
-    def mesh(self, span: Span) -> Mesh:
-        if self.distribution is not None:
-            return mesh_of_distribution(self.distribution, span)
-        return mesh_of_formula(self.formula, self.variable, span)
 
 
 class _Polynomial(NamedTuple):
@@ -117,9 +102,9 @@ def approximate(
     if not isinstance(method, str) or method not in _SOURCES:
         raise ModelError(unknown("method", method, _SOURCES))
     order = checked_order(6 if order is None else order, "clamped")
-    cuts = [_rational_edge(knot) for knot in checked_knots(knots, 1)]
+    cuts = [rational_edge(knot) for knot in checked_knots(knots, 1)]
     require("pieces", len(cuts) - 1, "the approximation", "use fewer knots")
-    known = _read(density, variable)
+    known = read_density(density, variable)
     if method == "taylor" and known.formula is None:
         raise ModelError("a SciPy distribution has no formula to expand; use method='lagrange'")
     spans = [span for ends in pairwise(cuts) if (span := intersect(ends, known.support))]
@@ -137,73 +122,19 @@ def approximate(
     return Density.trusted(run(), derivation=Derivation(title, run), error=_total_variation(trials))
 
 
-def _read(density: Any, variable: Variable | None) -> _KnownDensity:
-    """Read any kind of density that `approximate` accepts."""
-    from sympy import stats
-
-    if isinstance(density, Distribution):
-        (own, *others), formula = density.variables, density.as_expr()
-        if others:
-            raise ModelError("only a density in one variable can be approximated; take a marginal")
-        if density.point_masses:
-            raise ModelError("a MoP has no point masses, so it cannot follow this distribution")
-        x = symbol(variable or own)
-        known = _with_formula(substitute(formula, {own.name: x}), x)
-        return replace(known, support=_support(*density.support()), distribution=density)
-    if hasattr(density, "pdf") and hasattr(density, "support"):
-        if getattr(density, "shapes", None):
-            raise ModelError(f"freeze the distribution first, with its parameters {density.shapes}")
-        support = _support(*density.support())
-        return _KnownDensity(symbol(variable or "x"), support, distribution=density)
-    if isinstance(density, sp.Basic) and stats.random_symbols(density):
-        space = getattr(density, "pspace", None)
-        if not isinstance(space, stats.crv.SingleContinuousPSpace):
-            raise ModelError(
-                "only a single continuous sympy.stats variable can be approximated; "
-                "for anything else, give the formula of its density"
-            )
-        x = symbol(variable or density.name)
-        known = _with_formula(stats.density(density)(x), x)
-        return replace(known, support=_support(space.set.inf, space.set.sup))
-    formula = exact(density, "the density", names=[symbol(variable).name] if variable else [])
-    x = symbol(variable or min(formula.free_symbols, key=str, default="x"))
-    return _with_formula(formula, x)
-
-
-def _with_formula(formula: sp.Expr, x: sp.Symbol) -> _KnownDensity:
-    formula = unify(exact(formula, "the density"), [x])
-    if others := sorted(found.name for found in formula.free_symbols - {x}):
-        raise ModelError(f"the density also depends on {listed(others)}; substitute numbers first")
-    if formula.has(sp.DiracDelta):
-        raise ModelError(
-            "the density holds a point mass, which is not a MoP; give it a small width"
-        )
-    return _KnownDensity(x, LINE, formula)
-
-
-def _support(*ends: object) -> Span:
-    low, high = (exact(end, "an end of the support", infinite=True) for end in ends)
-    return _rational_edge(low), _rational_edge(high)
-
-
-def _rational_edge(edge: sp.Expr) -> sp.Expr:
-    """An edge as it is, or the nearest float if it is irrational, as pi is."""
-    return edge if edge.is_Rational or edge.is_infinite else rational(to_float(edge))
-
-
 def _polynomial_builder(
-    known: _KnownDensity, order: int, method: str, peak: sp.Expr
+    known: KnownDensity, order: int, method: str, peak: sp.Expr
 ) -> Callable[[Span], _Polynomial]:
     """The function that gives the polynomial on a span."""
 
     def interpolant(span: Span) -> _Polynomial:
-        numbers = _values(known, [at for (at,) in scheme.points((span,))])
+        numbers = values_at(known, [at for (at,) in scheme.points((span,))])
         row = scheme.coefficients(_round(numbers, _DIGITS + order, peak))
         piece = Piece((span,), on_box(row, (span,), (known.variable,)))
         return _Polynomial(numbers, piece, _raise_to_zero(piece))
 
     def series(span: Span) -> _Polynomial:
-        numbers = _taylor_coefficients(known, derivatives, span)
+        numbers = taylor_coefficients(known, derivatives, span)
         row = _round(numbers, _DIGITS + order, peak)
         piece = Piece((span,), on_box(row, (span,), (known.variable,)))
         return _Polynomial(numbers, piece, piece)
@@ -212,7 +143,7 @@ def _polynomial_builder(
         scheme = Chebyshev(order, 1)
         return interpolant
     what = f"a Taylor series of order {order}, which method='lagrange' would not need,"
-    derivatives = in_time(partial(_derivatives, known, order), what, "formula_seconds")
+    derivatives = in_time(partial(derivatives_of, known, order), what, "formula_seconds")
     return lambda span: in_time(partial(series, span), what, "formula_seconds")
 
 
@@ -295,47 +226,6 @@ def _raise_to_zero(piece: Piece) -> Piece:
         lift = sp.Integer(2) ** (dip.p.bit_length() - dip.q.bit_length() + 1)
         raised = Piece(piece.box, piece.poly.add_ground(lift / 2 if lift / 2 >= dip else lift))
     return raised
-
-
-def _values(known: _KnownDensity, points: Sequence[sp.Rational]) -> list[sp.Expr]:
-    values = known.values(points)
-    for point, value in zip(points, values, strict=True):
-        if not _is_real(value) or value.evalf() < 0:
-            raise ModelError(
-                f"the density is {text(value)} at {text(point)}; it must be finite and "
-                "non-negative between the knots"
-            )
-    return values
-
-
-def _is_real(value: sp.Expr) -> bool:
-    near = value.evalf()
-    return bool(near.is_Number and near.is_finite)
-
-
-def _derivatives(known: _KnownDensity, order: int) -> list[sp.Expr]:
-    """f, f', f'', and so on, `order` of them."""
-    derivatives = [substitute(known.formula, {known.variable.name: _REAL})]
-    while len(derivatives) < order:
-        derivatives.append(derivatives[-1].diff(_REAL))
-        size = sum(1 for _ in sp.preorder_traversal(derivatives[-1]))
-        require("monomials", size, f"derivative {len(derivatives) - 1}", "use method='lagrange'")
-    return derivatives
-
-
-def _taylor_coefficients(
-    known: _KnownDensity, derivatives: Sequence[sp.Expr], span: Span
-) -> list[sp.Expr]:
-    """A piece's f^(k)(midpoint) h^k / k!, where h is half its width."""
-    middle, half = point_in(span), (span[1] - span[0]) / 2
-    _values(known, [middle])
-    slopes = [derivative.xreplace({_REAL: middle}) for derivative in derivatives]
-    if not all(map(_is_real, slopes)):
-        raise ModelError(
-            f"the density has no Taylor series at {text(middle)}, the middle of a piece; "
-            "put a knot there, or use method='lagrange'"
-        )
-    return [slope * half**k / math.factorial(k) for k, slope in enumerate(slopes)]
 
 
 def _round(row: Sequence[sp.Expr], digits: int, peak: sp.Expr) -> Exact:

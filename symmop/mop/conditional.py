@@ -20,10 +20,11 @@ from symmop.core.display.latex import latex_name
 from symmop.core.display.plottable import Plottable
 from symmop.core.display.tables import Cases, cases_latex
 from symmop.core.display.text import text
-from symmop.core.distribution import Distribution, Seed, generator, log_density
+from symmop.core.distribution import Distribution, log_density
 from symmop.core.errors import EvidenceError, ModelError, listed, quoted, unknown
 from symmop.core.intervals import decide_sign, is_zero
 from symmop.core.numbers import exact
+from symmop.core.seeds import Seed, generator
 from symmop.core.states import Setting, as_setting, given_text, match_state, row_groups, states_in
 from symmop.core.variables import Variable, by_name, name_of, names_of
 from symmop.mop.density import Density

@@ -66,7 +66,8 @@ class LinearImage(NamedTuple):
         # Long axes have several orders at a knot. Their sums coincide, so they go first.
         names = sorted(axes, key=lambda name: -len(axes[name]))
         core = spline.tensor([*names, *rest])
-        powers, denominator = {(0, 0): core.weights.astype(object)}, core.denominator
+        powers: dict[tuple[int, int], Weights] = {(0, 0): core.weights.astype(object)}
+        denominator = core.denominator
         for jumps in map(axes.__getitem__, names):
             # Each turn takes the first axis from B-splines to truncated powers, and convolves.
             shares = [c / steps**m for (_, m), row in jumps.items() for c in row.values()]

@@ -37,9 +37,20 @@ def solve(
 ) -> Floats:
     """Find the zero of an increasing function in each bracket, by Newton's method or bisection.
 
-    `excess(x, rows)` gives the values and the slopes at x for those rows.
+    `excess(x, rows)` gives the values and the slopes at x for those rows. An infinite end is first
+    replaced by a point beyond the zero. If there is none, the result is NaN.
     """
     low, high = low.copy(), high.copy()
+    center = np.select([np.isfinite(low), np.isfinite(high)], [low, high], 0.0)
+    for outward, end in ((-1, low), (1, high)):
+        rows, step = np.flatnonzero(np.isinf(end)), 1.0
+        while rows.size and step < 1e300:
+            end[rows] = center[rows] + outward * step
+            rows, step = (
+                rows[outward * excess(end[rows], rows)[0] < 0],
+                3 * step,
+            )
+        end[rows] = np.nan
     roots, rows = (low + high) / 2, np.arange(len(low))
     for _ in range(_STEPS):
         if not rows.size:

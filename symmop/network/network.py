@@ -13,9 +13,10 @@ from symmop.core.derivation.steps import Derivation
 from symmop.core.display.latex import latex_name, latex_text
 from symmop.core.display.plottable import Plottable
 from symmop.core.display.tables import grid_latex
-from symmop.core.distribution import Distribution, Seed
+from symmop.core.distribution import Distribution
 from symmop.core.errors import EvidenceError, ModelError, SymmopError, quoted, unknown
 from symmop.core.numbers import Value
+from symmop.core.seeds import Seed
 from symmop.core.variables import Variable, names_of
 from symmop.inference.mpe.compiled import CompiledMPE
 from symmop.inference.results import Explanation, Posterior

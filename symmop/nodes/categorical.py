@@ -18,11 +18,11 @@ from symmop.core.display.latex import latex, latex_name, latex_text
 from symmop.core.display.plottable import Plottable
 from symmop.core.display.tables import grid_latex, value_latex
 from symmop.core.display.text import plain_name
-from symmop.core.distribution import Seed, generator
 from symmop.core.errors import EvidenceError, ModelError, listed, quoted
 from symmop.core.intervals import decide_sign
 from symmop.core.number_table import ProperRow
 from symmop.core.numbers import to_float
+from symmop.core.seeds import Seed, generator
 from symmop.core.states import Setting, decode, given_text, row_groups, state_name, states_in
 from symmop.core.variables import Variable, name_of, names_of, substitute
 from symmop.mop.fit_report import FitReport

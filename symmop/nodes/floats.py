@@ -10,11 +10,12 @@ import sympy as sp
 from numpy.random import Generator
 from sympy.core.relational import Relational
 
-from symmop.core.columns import Flags, Floats
+from symmop.core.columns import Flags, Floats, Indices
 from symmop.core.errors import ModelError
 from symmop.core.lambdify import vectorize
 from symmop.core.numbers import to_float
 from symmop.core.piecewise import KINKS, flat_cases
+from symmop.mop.sampling import solve
 from symmop.nodes.laws import FiniteLaw, Law, TableLaw, TypedLaw
 from symmop.regions.closed_form import NoClosedForm
 from symmop.regions.function import RegionFunction
@@ -25,7 +26,6 @@ from symmop.regions.writing import RegionCase, cases_in
 Values = Mapping[str, Floats]
 
 _OWN = sp.Symbol("\0")  # It sorts before every name, so each delta is solved for it.
-_HALVINGS = 64
 _JOINS = {
     sp.Add: np.add, sp.Mul: np.multiply, sp.Pow: np.power, sp.Max: np.maximum, sp.Min: np.minimum,
     sp.And: np.logical_and, sp.Or: np.logical_or,
@@ -104,23 +104,18 @@ def _compare(sign: str, left: Floats, right: Floats) -> Flags:
 
 
 def _quantile(law: TypedLaw, values: Values, levels: Floats) -> Floats:
-    """Solve F(x) = level by bisection, in a bracket that is doubled until it holds x."""
-    cdf = _typed_cdf(law)
+    """Solve F(x) = level. It is NaN where the density has too little mass."""
+    formulas, goals = (_typed_cdf(law), law.density(_OWN)), levels.ravel()
+    names = (symbol.name for symbol in law.free_symbols)
+    columns = {name: np.broadcast_to(values[name], levels.shape).ravel() for name in names}
 
-    def is_below(x: Floats) -> Flags:
-        return evaluate(cdf, {**values, _OWN.name: x}) < levels
+    def excess(x: Floats, rows: Indices) -> tuple[Floats, Floats]:
+        point = {name: column[rows] for name, column in columns.items()} | {_OWN.name: x}
+        below, density = (evaluate(formula, point) for formula in formulas)
+        return np.where(abs(below - goals[rows]) < 1e-15, 0, below - goals[rows]), density
 
-    low, high = np.full(levels.shape, -1.0), np.ones(levels.shape)
-    for _ in range(_HALVINGS):
-        short, far = is_below(high), ~is_below(low)
-        if not (short | far).any():
-            break
-        low, high = np.where(far, 4 * low, low), np.where(short, 4 * high, high)
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        below = is_below(middle)
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return np.where(short | far, np.nan, high)
+    ends = np.full(goals.shape, np.inf)
+    return solve(excess, -ends, ends).reshape(levels.shape)
 
 
 @lru_cache(256)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from symmop.core.boxes import Span
 from symmop.core.columns import Floats, Table
 from symmop.core.derivation.steps import Cases
-from symmop.core.distribution import Seed
 from symmop.core.errors import ModelError, quoted, unknown
+from symmop.core.seeds import Seed
 from symmop.core.states import Setting, States, given_text
 from symmop.mop.storage import Domain
 

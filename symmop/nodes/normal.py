@@ -15,10 +15,10 @@ from symmop.core.display.latex import latex, latex_name
 from symmop.core.display.plottable import Plottable
 from symmop.core.display.tables import cases_latex
 from symmop.core.display.text import plain_name, text
-from symmop.core.distribution import Seed, generator
 from symmop.core.errors import ModelError, quoted
 from symmop.core.intervals import decide_sign
 from symmop.core.numbers import exact, to_float
+from symmop.core.seeds import Seed, generator
 from symmop.core.states import Setting, given_text, row_groups, states_in
 from symmop.core.variables import Variable, name_of, names_of
 from symmop.gaussian.weight_expr import square_root

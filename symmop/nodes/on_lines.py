@@ -15,9 +15,10 @@ import sympy as sp
 from symmop.core.boxes import Span
 from symmop.core.columns import Columns, Floats, Table, read_columns
 from symmop.core.display.text import text
-from symmop.core.distribution import Distribution, Seed
+from symmop.core.distribution import Distribution
 from symmop.core.errors import EvidenceError, quoted
 from symmop.core.numbers import to_float
+from symmop.core.seeds import Seed
 from symmop.core.states import Setting, decode
 from symmop.core.variables import Variable
 from symmop.mop.collapse import collapse, spread_out

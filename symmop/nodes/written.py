@@ -16,9 +16,9 @@ from symmop.core.columns import Floats, Table
 from symmop.core.display.plottable import Plottable
 from symmop.core.display.tables import Cases
 from symmop.core.display.text import plain_name
-from symmop.core.distribution import Seed
 from symmop.core.errors import ModelError, quoted
 from symmop.core.piecewise import indicator, leaves
+from symmop.core.seeds import Seed
 from symmop.core.state_values import State, has_numbers, state_value
 from symmop.core.states import Setting, States
 from symmop.mop.storage import Domain

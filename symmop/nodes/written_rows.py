@@ -11,9 +11,9 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from symmop.core.columns import Floats, Table, flat_columns
-from symmop.core.distribution import Seed, generator
 from symmop.core.errors import ModelError, quoted
 from symmop.core.numbers import to_float
+from symmop.core.seeds import Seed, generator
 from symmop.core.state_values import has_numbers, state_value, state_values
 from symmop.core.states import decode, row_groups
 from symmop.nodes.floats import Values, evaluate, log_density

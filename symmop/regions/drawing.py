@@ -123,7 +123,7 @@ class Cell:
             )
             return np.where(abs(share - levels[rows]) < 1e-9, 0, share - levels[rows]), slope
 
-        return _solve_within(excess, low, high)
+        return solve(excess, low, high)
 
 
 def draw_among(
@@ -190,16 +190,3 @@ def _holds(region: Region, points: Floats, strictly: bool) -> Flags:
     for row in region.deltas:
         inside &= _gaps(row, points) == 0
     return inside
-
-
-def _solve_within(
-    excess: Callable[[Floats, Indices], tuple[Floats, Floats]], low: Floats, high: Floats
-) -> Floats:
-    """`solve`, with each infinite end first replaced by a point beyond the root."""
-    center = np.select([np.isfinite(low), np.isfinite(high)], [low, high], 0.0)
-    for outward, end in ((-1, low), (1, high)):
-        rows, step = np.flatnonzero(np.isinf(end)), 1.0
-        while rows.size and step < 1e300:
-            end[rows] = center[rows] + outward * step
-            rows, step = rows[outward * excess(end[rows], rows)[0] < 0], 3 * step
-    return solve(excess, low, high)

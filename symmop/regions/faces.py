@@ -162,7 +162,9 @@ def _on_facet(
 
 @lru_cache(maxsize=4096)
 def _row(side: sp.Expr, free: Sequence[sp.Symbol]) -> tuple[int, ...]:
-    entries = [*map(_near, (*map(side.diff, free), side.xreplace(dict.fromkeys(free, sp.S.Zero))))]
+    slopes = {x: side.diff(x) for x in side.free_symbols}
+    constant = side.xreplace(dict.fromkeys(slopes, sp.S.Zero))
+    entries = [*(_near(slopes.get(x, sp.S.Zero)) for x in free), _near(constant)]
     scale = math.lcm(*(entry.q for entry in entries))
     return tuple(int(entry * scale) for entry in entries)
 
@@ -180,8 +182,8 @@ def _is_empty(
     return is_empty([*((_row(side, free), strict) for side in sides), *plane])
 
 
-def _is_linear(formula: sp.Expr, free: Sequence[sp.Symbol]) -> bool:
-    return all(formula.diff(x).is_number for x in free)
+def _is_linear(formula: sp.Expr) -> bool:
+    return all(formula.diff(x).is_number for x in formula.free_symbols)
 
 
 def _sign(slope: sp.Expr, sides: Sequence[sp.Expr], free: Sequence[sp.Symbol]) -> int | None:
@@ -192,7 +194,7 @@ def _sign(slope: sp.Expr, sides: Sequence[sp.Expr], free: Sequence[sp.Symbol]) -
         if factor.is_number:
             sign *= compare(factor, sp.S.Zero)
         elif not isinstance(factor, sp.exp):
-            if not _is_linear(base, free) or not _is_empty(sides, free, base):
+            if not _is_linear(base) or not _is_empty(sides, free, base):
                 return None
             sign *= -1 if power.is_odd and is_empty([*inside, (_row(base, free), True)]) else 1
     return sign
@@ -210,9 +212,9 @@ def _require_tame(value: sp.Expr, sides: Sequence[sp.Expr], free: Sequence[sp.Sy
     if len(free) == 1:
         is_tame = all(sp.limit(value, x, sign * sp.oo) == 0 for x, sign in open_ways)
     else:
-        is_tame = all(_is_linear(p, free) and _is_empty(sides, free, p, False) for p in poles)
+        is_tame = all(_is_linear(p) and _is_empty(sides, free, p, False) for p in poles)
         powers = [power.exp for power in value.atoms(sp.exp)]
-        is_plain = all(_is_linear(power.diff(x), free) for power in powers for x in free)
+        is_plain = all(_is_linear(power.diff(x)) for power in powers for x in free)
         is_tame &= not open_ways or (is_plain and not poles)
     if not is_tame:
         raise NoClosedForm(

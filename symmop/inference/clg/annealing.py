@@ -13,8 +13,8 @@ from numbers import Integral
 import numpy as np
 
 from symmop.core.columns import Floats
-from symmop.core.distribution import Seed, generator
 from symmop.core.errors import EvidenceError, SymmopError, quoted
+from symmop.core.seeds import Seed, generator
 from symmop.inference.clg.annealing_objective import IMPOSSIBLE, LogTable, Objective, SummedTable
 from symmop.inference.clg.least_squares import LeastSquares, Residual
 from symmop.inference.clg.marginal_map import maximize_targets

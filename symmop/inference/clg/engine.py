@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from symmop.core.distribution import Seed
+from symmop.core.seeds import Seed
 from symmop.inference.clg.marginal_map import map_query
 from symmop.inference.clg.posterior import log_evidence, posterior, posteriors
 from symmop.inference.clg.predict import predict

@@ -12,11 +12,11 @@ from typing import cast
 import sympy as sp
 
 from symmop.core.boxes import by_value
-from symmop.core.distribution import Seed, generator
 from symmop.core.errors import EvidenceError, listed
 from symmop.core.limits import require
 from symmop.core.numbers import Value, to_float
 from symmop.core.ranges import pieces_of
+from symmop.core.seeds import Seed, generator
 from symmop.core.variables import Variable, name_of
 from symmop.gaussian.mixture.mixture import GaussianMixture
 from symmop.inference.clg.interval import condition_on_intervals

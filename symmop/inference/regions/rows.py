@@ -39,7 +39,7 @@ class FormulaForRows:
                 poles = {p.base for p in found.atoms(sp.Pow) if p.exp.is_negative}
                 self._formulas[kind] = found, poles | {log.args[0] for log in found.atoms(sp.log)}
         row = {symbolic[name].name: evidence[name] for name in names}
-        formulas, poles = self._formulas.get(kind, ((), ()))
+        formulas, poles = self._formulas.get(kind, ((), set()))
         with suppress(TypeError, SymmopError):  # The formula may not be real there.
             values = [to_float(settle(formula, row)) for formula in formulas]
             if values and np.isfinite(values).all() and all(settle(p, row) != 0 for p in poles):

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symmop.core.columns import Floats
-from symmop.core.distribution import Seed, generator
 from symmop.core.errors import ModelError, SymmopError, quoted
 from symmop.core.limits import require
 from symmop.core.numbers import to_float
+from symmop.core.seeds import Seed, generator
 from symmop.learn.options import checked_count
 from symmop.mop.quotient import Quotient
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from symmop.core.columns import Columns
-from symmop.core.distribution import Seed, generator
 from symmop.core.errors import ModelError
+from symmop.core.seeds import Seed, generator
 from symmop.learn.options import BasisOptions
 from symmop.learn.paper_methods.bic_search import fit_ml
 from symmop.learn.paper_methods.interpolation import fit_quotient

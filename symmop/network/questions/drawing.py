@@ -6,9 +6,10 @@ import numpy as np
 import sympy as sp
 
 from symmop.core.columns import Columns
-from symmop.core.distribution import Distribution, Seed, check_size, generator
+from symmop.core.distribution import Distribution
 from symmop.core.errors import ModelError, quoted
 from symmop.core.numbers import to_float
+from symmop.core.seeds import Seed, check_size, generator
 from symmop.inference.factor import is_fixed
 from symmop.inference.mop.engine import MopEngine
 from symmop.inference.mop.query import has_rational_edges, require_numbers

@@ -11,6 +11,7 @@ from symmop.core.errors import quoted
 from symmop.core.summaries import written
 from symmop.network.questions.conditions import conjuncts, span_of, unfold
 from symmop.network.questions.given import Knowledge
+from symmop.nodes import spans
 from symmop.nodes.dag import Dag
 
 #: The values that each of some variables may take.
@@ -58,12 +59,8 @@ def _can_hold(dag: Dag, condition: Boolean, box: _Box) -> bool:
 def _relation_can_hold(relation: Boolean, box: _Box) -> bool:
     if not isinstance(relation, Relational) or not relation.free_symbols <= box.keys():
         return True
-    if isinstance(relation, sp.Ne) or relation.has(sp.Max, sp.Min, sp.Piecewise):
-        return True
-    ranges = {symbol: sp.AccumBounds(span.inf, span.sup) for symbol, span in box.items()}
-    gap = (relation.lhs - relation.rhs).xreplace(ranges)
-    if not isinstance(gap, sp.AccumBounds):
-        return True
-    can_be_below = isinstance(relation, sp.Gt | sp.Ge) or gap.min <= 0
-    can_be_above = isinstance(relation, sp.Lt | sp.Le) or gap.max >= 0
+    ends = {symbol.name: (span.inf, span.sup) for symbol, span in box.items()}
+    low, high = spans.span_of(relation.lhs - relation.rhs, ends)
+    can_be_below = isinstance(relation, sp.Gt | sp.Ge | sp.Ne) or low <= 0
+    can_be_above = isinstance(relation, sp.Lt | sp.Le | sp.Ne) or high >= 0
     return bool(can_be_below and can_be_above)

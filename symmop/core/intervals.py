@@ -11,6 +11,8 @@ from mpmath.ctx_iv import MPIntervalContext, ivmpf
 
 from symmop.core.limits import limit
 
+_MOST_BITS = 50_000  # to which an algebraic number is worked out, to show that it is 0
+
 
 @lru_cache(maxsize=32)
 def interval_context(bits: int) -> MPIntervalContext:
@@ -171,11 +173,62 @@ def is_zero(number: sp.Expr) -> bool:
         return False
     if sp.expand(sp.together(expanded).as_numer_denom()[0]) == 0:
         return True
-    roots = [power.exp for power in expanded.atoms(sp.Pow) if not power.exp.is_Integer]
-    is_radical = expanded.is_algebraic and not expanded.has(sp.Max, sp.Min, sp.Abs)
-    if is_radical and math.prod(getattr(root, "q", 99) for root in roots) <= 64:
-        return bool(sp.minimal_polynomial(expanded).is_Symbol)
-    return False
+    if expanded.has(sp.atan):
+        return _is_zero_angle(expanded)
+    real, imaginary = expanded.as_independent(sp.I, as_Add=True)
+    return all(map(_is_too_small_for_a_root, (real, sp.expand(imaginary / sp.I))))
+
+
+def _is_zero_angle(angle: sp.Expr) -> bool:
+    """Whether Σ nᵢ atan(aᵢ) + nπ is 0. If ∏ (1 + i aᵢ)^nᵢ is real, it is a multiple of π."""
+    terms = angle.as_coefficients_dict()
+    scale = math.lcm(*(count.q for count in terms.values()))
+    counts = {term: count * scale for term, count in terms.items() if term != sp.pi}
+    size = enclose(angle * scale)
+    if size is None or not abs(size).b < 1:
+        return False
+    if not all(isinstance(term, sp.atan) and abs(n) < 99 for term, n in counts.items()):
+        return False
+    turn = sp.Mul(*((1 + sp.I * sp.sign(n) * t.args[0]) ** abs(n) for t, n in counts.items()))
+    return is_zero(sp.expand(turn).coeff(sp.I))
+
+
+def _is_too_small_for_a_root(number: sp.Expr) -> bool:
+    """Whether an algebraic number is nearer to 0 than any other of its form can be.
+
+    Write it as A/B with algebraic integers whose conjugates are at most u and l. If its degree is
+    at most D, it is 0 or at least 1/(u^(D−1) l). See Burnikel, Funke, Mehlhorn, Schirra and
+    Schmitt, A separation bound for real algebraic expressions (2001).
+    """
+    degrees: dict[sp.Expr, int] = {}
+
+    def bits(part: sp.Expr) -> tuple[float, float]:
+        """Bounds on log₂ u and log₂ l."""
+        if part.is_Rational:
+            return int(part.p).bit_length(), int(part.q).bit_length()
+        if part.is_Add or part.is_Mul:
+            tops, bottoms = zip(*map(bits, part.args), strict=True)
+            widest = max(top - bottom for top, bottom in zip(tops, bottoms, strict=True))
+            return sum(tops) if part.is_Mul else widest + sum(bottoms) + len(tops), sum(bottoms)
+        if part.is_Pow and part.exp.is_Rational:
+            (top, bottom), p, q = bits(part.base), int(part.exp.p), int(part.exp.q)
+            degrees[sp.Tuple(part.base, q)] = q
+            top = (top + (q - 1) * bottom) / q  # (A/B)^(1/q) is (A B^(q−1))^(1/q) / B.
+            return (p * top, p * bottom) if p > 0 else (-p * bottom, -p * top)
+        if isinstance(part, sp.cos | sp.sin) and (turn := part.args[0] / sp.pi).is_Rational:
+            degrees[part] = 2 * int(turn.q)  # Twice it is a sum of two roots of unity.
+            return 1, 1
+        if isinstance(part, sp.CRootOf):
+            degrees[part], height = part.poly.degree(), int(part.poly.max_norm())
+            return height.bit_length() + 1, height.bit_length()
+        return math.nan, math.nan
+
+    top, bottom = bits(number)
+    needed = (math.prod(degrees.values()) - 1) * top + bottom + 1
+    if not needed < _MOST_BITS:
+        return False
+    size = enclose(number, 2 * math.ceil(needed) + 64)
+    return size is not None and bool(abs(size).b * 2 ** math.ceil(needed) < 1)
 
 
 def split_logs(expr: sp.Expr) -> sp.Expr:

@@ -17,7 +17,6 @@ from symmop.core.errors import ModelError, listed, quoted, unknown
 from symmop.core.parsing.arithmetic import BRACKETS, CALLS, COMPARISONS, UNSTATED
 from symmop.core.parsing.events import EventParser, Mark
 from symmop.core.parsing.lexer import Token
-from symmop.core.parsing.size_guards import power
 from symmop.core.parsing.spelling import plain_spelling
 from symmop.core.piecewise import leaves
 from symmop.core.state_values import State, state_value
@@ -77,7 +76,7 @@ _LAWS = {
 }
 LAWS = {name: signature for names, signature in _LAWS.items() for name in names.split()}
 _KEYWORDS = {"if": "if", "for": "if", "else": "otherwise", "and": "and", "or": "or"}
-_OTHER_CALLS = ("clip", "gamma", "proportional")
+_OTHER_CALLS = ("clip", "proportional")
 _SYNONYMS = {"var": "variance", "std": "sd", "sigma": "sd", "mu": "mean", "centre": "center"}
 _SYNONYMS |= {"lambda": "rate", "lam": "rate"}
 
@@ -206,14 +205,8 @@ class DefinitionParser(EventParser):
             return self.law(found)
         if found == "proportional":
             self.fail("proportional(...) must be the whole of a line's right side")
-        values = self.arguments(self.argument)
-        if found == "clip":
-            value, low, high = values
-            return sp.Min(sp.Max(value, low, evaluate=False), high, evaluate=False)
-        if len(values) != 1:
-            self.fail("gamma(x) is the function; the distribution is Gamma(shape, rate=...)")
-        power(sp.S(2), values[0])  # refuses a huge argument
-        return sp.gamma(values[0])
+        value, low, high = self.arguments(self.argument)
+        return sp.Min(sp.Max(value, low, evaluate=False), high, evaluate=False)
 
     def argument(self) -> sp.Expr:
         """Read a sum, or ``a if condition else b``. A comma ends it."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from itertools import starmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symmop.core.derivation.steps import Cases, Step
+from symmop.core.distribution import Distribution
 from symmop.core.errors import SymmopError
 from symmop.core.numbers import rational
 from symmop.core.parsing.formula import letters_in
@@ -21,9 +23,12 @@ from symmop.network.assumptions import Assume, condition_of
 from symmop.nodes.dag import Dag
 from symmop.nodes.probabilities import Probabilities
 from symmop.verify.assignments import check_assignment, same_state
+from symmop.verify.densities import with_point_masses
 from symmop.verify.equality.assumptions import possible
 from symmop.verify.feedback import discreetly, explained
+from symmop.verify.lists import check_lists, listing
 from symmop.verify.sides import Options
+from symmop.verify.solution_sets import check_solutions
 from symmop.verify.solutions import Solution
 from symmop.verify.statements import chains_of, items, lines_of
 from symmop.verify.tables import as_mapping, check_entries, check_table, combine
@@ -85,7 +90,15 @@ def compared(claim: object, against: Any, options: Options) -> Verdict:
         against = against.result
     if hasattr(against, "as_cases") and against.as_cases().variables:
         against = against.as_cases()
+    if isinstance(claim, str) and isinstance(against, Distribution):
+        claim, masses = with_point_masses(claim, against.names[0])
+        if masses:
+            return combine(starmap(same, [*masses, (claim, against)]), "both sides are equal")
     claim, against = (_entries(side) for side in (claim, against))
+    if isinstance(claim, str) and isinstance(against, str):
+        for way in (check_lists, partial(check_solutions, options=options)):
+            if (verdict := way(claim, against, same)) is not None:
+                return verdict
     if isinstance(against, Mapping):
         rows = {as_setting(key): value for key, value in against.items()}
         if not isinstance(against, Probabilities):
@@ -94,8 +107,9 @@ def compared(claim: object, against: Any, options: Options) -> Verdict:
     if isinstance(against, Cases):
         return check_table(claim, against, same)
     if isinstance(against, sp.Tuple | tuple | list):
-        if isinstance(claim, str) and len(items(claim)) == len(against) > 1:
-            claim = items(claim)
+        if isinstance(claim, str):
+            typed = found.items if (found := listing(claim)) else items(claim)
+            claim = typed if len(typed) == len(against) > 1 else claim
         claims = claim if isinstance(claim, sp.Tuple | tuple | list) else [claim] * len(against)
         if len(claims) != len(against):
             raise SymmopError(f"the answer has {len(against)} parts, and the claim {len(claims)}")

@@ -1,5 +1,6 @@
 """Claims that leave a constant open: those with ∝, with "+ const", and with rounded decimals."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
@@ -50,6 +51,22 @@ def fit(
             return doubt if None in signs.values() else verdict, values
         forced = sp.powsimp(-gap.xreplace({pivot: sp.S.Zero}) / slopes[pivot])
         values = {constant: value.xreplace({pivot: forced}) for constant, value in values.items()}
+
+
+def without_plus_c(*sides: Operand) -> tuple[Operand, ...]:
+    """Two antiderivatives without their "+ C", which then stands for any constant.
+
+    A small c may be a parameter, and so may a C that is not the only capital letter.
+    """
+    ends = [re.search(r"\+ ?([cC])$", side.text) for side in sides]
+    letters = {end[1] for end in ends if end}
+    names = {name for side in sides for name in side.names} - letters
+    if not (all(ends) and "C" in letters and names) or any(map(str.isupper, names)):
+        return sides
+    plain = [side.given(dict.fromkeys(letters, sp.S.Zero)) for side in sides]
+    pairs = zip(sides, plain, strict=True)
+    are_added = all((side.function - rest.function).is_Symbol for side, rest in pairs)
+    return tuple(side._replace(is_open=True) for side in plain) if are_added else sides
 
 
 def up_to_a_constant(claim: Operand, answer: Operand, is_factor: bool, same: Same) -> Verdict:

@@ -1,5 +1,6 @@
 """What a claim about a density is compared with, where a textbook would leave something unsaid."""
 
+import re
 from contextlib import suppress
 
 import sympy as sp
@@ -9,11 +10,13 @@ from symmop.core.distribution import Distribution
 from symmop.core.errors import SymmopError
 from symmop.core.intervals import decide_sign
 from symmop.core.numbers import exact
+from symmop.core.parsing.latex import plain_text
 from symmop.core.parsing.relations import is_whole
 from symmop.core.parsing.spelling import GREEK, plain_spelling
 from symmop.core.variables import substitute
 from symmop.mop.mop import MoP
 from symmop.regions.counts import CountDistribution
+from symmop.verify.brackets import split
 from symmop.verify.equality.assumptions import possible
 from symmop.verify.operands import Operand
 from symmop.verify.verdict import OBSTACLES
@@ -37,6 +40,24 @@ def in_variables_of(answer: Operand, claim: Operand) -> Operand:
         if name in ("x", "t", plain[0], *counts, *claim.variables) or is_greek:
             renamed[name] = variable
     return claim.renamed(renamed)
+
+
+def with_point_masses(claim: str, variable: str) -> tuple[str, list[list[str]]]:
+    """``P(Z = 0) = 1/2, f(z) = …`` as one density with deltas, and the values typed for each mass.
+
+    A claim of another form stays as it is.
+    """
+    *masses, rest = split(plain_text(claim), r"[,;\n]\s*(?:and +|elsewhere +)?(?=P ?\(|f\w*\()")
+    pattern = rf"P ?\( ?`?{re.escape(variable)}`? ?=([^=≈]*)\) *([=≈].*)"
+    found = [match for mass in masses if (match := re.fullmatch(pattern, mass))]
+    density = re.fullmatch(r"f\w*\(([^()]+)\) *([=≈])(.*[<>≤≥].*)", rest, re.S)
+    if not density or not masses or len(found) < len(masses):
+        return claim, []
+    x, sign, formula = density.groups()
+    values = [[mass[2], re.split("[=≈]", mass[2])[1]] for mass in found]
+    deltas = (f"({v[1]}) DiracDelta({x} - ({m[1]}))" for m, v in zip(found, values, strict=True))
+    sign = "≈" if any(typed[0] == "≈" for typed, _ in values) else sign
+    return f"f({x}) {sign} {' + '.join(deltas)} + ({formula.strip(' .')})", values
 
 
 def states_its_support(claim: Operand, answer: Operand) -> bool:

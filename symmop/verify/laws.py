@@ -1,7 +1,7 @@
 """Claims that name a distribution, such as ``N(1, 4)`` or ``Beta(2, 2)``."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 
 import sympy as sp
 
@@ -10,9 +10,12 @@ from symmop.core.parsing.formula import read_all
 from symmop.core.parsing.functions import FUNCTIONS
 from symmop.nodes.grammar import LAWS, DefinitionParser
 from symmop.nodes.laws import Law
-from symmop.verify.brackets import outside_brackets
+from symmop.verify.brackets import outside_brackets, split
 
 _CALL = re.compile(rf"(?<![^\W\d])({'|'.join(LAWS)})\s*[(\[{{]")
+_JOINT_NORMAL = re.compile(
+    r"(?<![^\W\d])(?:N|𝒩|MVN)(?:_?\d)? ?\((?=\s*[\[(].*[\])]\s*,\s*(?:\[\s*\[|\(\s*\([^()]*,))"
+)
 _AT_A_POINT = re.compile(r"(?<=[N𝒩]\()\s*([^\W\d]\w*)\s*[;|]")  # as in N(x; 0, 1)
 
 
@@ -36,8 +39,44 @@ def laws_in(text: str, names: Collection[str], is_expected: bool) -> dict[Law, s
     pairs = [term.as_independent(Law, as_Add=False) for term in terms]
     usable = (pair for pair in pairs if isinstance(pair[1], Law))
     weights = {law: w for w, law in usable if hasattr(law, "mass") or not law.is_discrete}
-    is_mixture = len(weights) == len(terms) and sp.simplify(sum(weights.values())) == 1
-    return weights if is_mixture else {}
+    total = sp.simplify(sum(weights.values()))
+    is_rounded = len(terms) > 1 and bool(re.search(r"\d\.\d|`#", text))
+    is_near = is_rounded and ("`#" in text or (total.is_number and abs(total - 1) < 0.02))
+    return weights if len(weights) == len(terms) and (total == 1 or is_near) else {}
+
+
+def with_joint_normals(
+    text: str, variables: Sequence[str], read: Callable[[str], sp.Expr]
+) -> tuple[str, dict[str, sp.Expr]]:
+    """The text with a name for each ``N([0, 0], [[1, 0], [0, 1]])``, and the density of each.
+
+    The density is exp(−(x − μ)ᵀ Σ⁻¹ (x − μ)/2) / √det(2πΣ).
+    """
+    densities: dict[str, sp.Expr] = {}
+    while found := _JOINT_NORMAL.search(text):
+        end = found.end() + outside_brackets(text[found.end() - 1 :]).find(")")
+        mean, covariance = (
+            sp.Matrix([[*map(read, _entries(row))] for row in _entries(part)])
+            for part in [*split(text[found.end() : end - 1], ","), ""][:2]
+        )
+        size = len(variables)
+        if len(mean) != size or covariance.shape != (size, size) or not covariance.is_symmetric():
+            raise ModelError(f"N(mean, covariance) needs {size} means and a symmetric matrix")
+        if covariance.is_positive_definite is False:
+            raise ModelError("the covariance matrix must be positive definite")
+        gap = sp.Matrix([*map(sp.Symbol, variables)]) - mean.reshape(size, 1)
+        square = sp.expand((gap.T * covariance.LUsolve(gap))[0])
+        name = f"#N{len(densities)}"
+        densities[name] = sp.exp(-square / 2) / sp.sqrt((2 * sp.pi) ** size * covariance.det())
+        text = f"{text[: found.start()]}(`{name}`){text[end:]}"
+    return text, densities
+
+
+def _entries(text: str) -> list[str]:
+    """What a bracket lists. Any other text is one entry."""
+    bare = outside_brackets(text)
+    is_list = re.fullmatch(r"\[_*\]", bare) or (re.fullmatch(r"\(_*\)", bare) and "," in text)
+    return split(text[1:-1], ",") if is_list else [text]
 
 
 def _in_the_models_words(text: str) -> str:

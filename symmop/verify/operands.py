@@ -47,6 +47,7 @@ class Operand(NamedTuple):
     needs: Boolean = sp.true  # what its sums take for granted
     source: Any = None  # what was read
     reread: Callable[[str], sp.Expr] | None = None  # reads another text as this one was read
+    rival: "Operand | None" = None  # the other reading of a text such as e^x/2
 
     @property
     def text(self) -> str:
@@ -79,15 +80,20 @@ class Operand(NamedTuple):
         """The same formula, with other names for some of its variables."""
         if not names:
             return self
-        change = partial(substitute, values={old: sp.Symbol(new) for old, new in names.items()})
-        reread, typed = self.reread, self.typed
+        variables = tuple(names.get(name, name) for name in self.variables)
+        values = {old: sp.Symbol(new) for old, new in names.items()}
+        return self.given(values)._replace(variables=variables)
+
+    def given(self, values: Mapping[str, sp.Expr]) -> "Operand":
+        """The same formula, with values for some of its names."""
+        change, reread, typed = partial(substitute, values=values), self.reread, self.typed
         if typed:
             lists = [[tuple(map(change, case)) for case in cases] for cases in typed.lists]
             typed = typed._replace(value=change(typed.value), lists=lists)
         return self._replace(
             function=change(self.function),
             typed=typed,
-            variables=tuple(names.get(name, name) for name in self.variables),
+            words=self.words - values.keys(),
             reread=reread and (lambda text: change(reread(text))),
         )
 
@@ -150,6 +156,9 @@ class Operand(NamedTuple):
                 f"only one side has {listed(strays)}, which was read as a real variable; "
                 "if it is one, put it between backticks"
             )
+        for name in sorted(self.names - other.names) if not other.names else ():
+            if re.search(rf"\d{re.escape(name)}(?<=\d)", self.text):  # as in 3x4 and 5P1
+                return f"{quoted(name)} was read as one variable; to multiply, write *"
         respelt = {_stem(name): name for name in other.names - self.names}
         for name in sorted(self.names - other.names) if self.typed else ():
             if _stem(name) in respelt:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -32,7 +33,7 @@ from symmop.verify.definitions import Definitions
 from symmop.verify.equality.calculus import evaluate_calculus, sums_need
 from symmop.verify.equality.case_split import CALCULUS
 from symmop.verify.equality.equations import Relation
-from symmop.verify.laws import density_of, laws_in, variable_in
+from symmop.verify.laws import density_of, laws_in, variable_in, with_joint_normals
 from symmop.verify.operands import Operand
 from symmop.verify.rewording import TIMES
 from symmop.verify.verdict import OBSTACLES
@@ -72,21 +73,34 @@ class Reader:
         self.assumed = substitute(assumed, spelled)
 
     def read(
-        self, value: object, what: str, label: str | None = None, is_law: bool = False
+        self,
+        value: object,
+        what: str,
+        label: str | None = None,
+        is_law: bool = False,
+        is_rival: bool = False,
     ) -> Operand:
         """Read a value. `what` describes it in messages, and `label` is what it is said to be."""
         found = _unwrap(value)
         arguments = re.fullmatch(r"[^()]*(?:\(.*\))?\(([^()|;]*)[^()]*\)", label or "")
         named = re.findall(r"[^\W\d]\w*", arguments[1] if arguments else "")
+        if is_law and "," in (label or "").partition("|")[0]:  # as in A, B ~ N(...)
+            named = re.findall(r"[^\W\d]\w*", (label or "").partition("|")[0])
         variables = _variables(value) or tuple(self._known(name) for name in named)
+        own = [self._known((label or "x").partition("|")[0].strip().lower())] * is_law
+        typed = partial(
+            self._typed, what=what, variables=(*variables, *self.variables, *own), is_rival=is_rival
+        )
         if isinstance(found, str):
-            own = [self._known((label or "x").partition("|")[0].strip().lower())] * is_law
-            operand = self._typed(found, what, (*variables, *self.variables, *own))
+            operand = typed(found)
         elif isinstance(found, MoP):
             operand = Operand(found)
         else:
             expr = exact(found, what, SymmopError)
             operand = Operand(_evaluate(expr, what, self.assumed), needs=sums_need(expr))
+        if operand.typed and operand.typed.doubt and not is_rival:
+            with suppress(SymmopError):
+                operand = operand._replace(rival=self.read(value, what, label, is_law, True))
         return operand._replace(
             is_density=operand.is_density
             or isinstance(found, MoP)
@@ -94,7 +108,7 @@ class Reader:
             rounding=_rounding(value, found),
             variables=variables or operand.variables,
             source=re.sub(r"(?<=\d)\.\.\.", "…", value) if isinstance(value, str) else value,
-            reread=lambda text: self._typed(text, what, ()).function,
+            reread=lambda text: typed(text).function,
         )
 
     def _known(self, typed: str) -> str:
@@ -115,17 +129,24 @@ class Reader:
         text = re.sub(r"(?<=\d)(…|\.\.\.)", "", text)
         return self.definitions.put_in(text, lambda inner: self._typed(inner, what, ()).function)
 
-    def _typed(self, text: str, what: str, variables: tuple[str, ...]) -> Operand:
+    def _typed(
+        self, text: str, what: str, variables: tuple[str, ...], is_rival: bool = False
+    ) -> Operand:
         text, values = self._with_meanings(text, what)
-        names = {*self.names, *values}
         try:
+            text, normals = with_joint_normals(
+                text,
+                [*dict.fromkeys(variables[: len(self.variables) or None])],
+                lambda entry: self._typed(entry, what, ()).function,
+            )
+            values, names = values | normals, {*self.names, *values}
             if laws := laws_in(text, names - {"N", "U"}, bool(variables)):
                 x = self._known(variable_in(text) or (*variables, "x")[0])
                 if x.lower() in self.in_text and x.lower() not in names_in(text, names):
                     x = x.lower()  # as in the other lines
                 density = substitute(density_of(laws, sp.Symbol(x)), values)
                 return Operand(density, is_density=True, variables=(x,))
-            typed = parse_claim(text, names, self.integrated)
+            typed = parse_claim(text, names, self.integrated, is_rival)
         except ModelError as cause:
             raise SymmopError(f"{what}: {cause}") from None
         self.integrated = typed.integrated or self.integrated
@@ -175,6 +196,8 @@ def _variables(value: object) -> tuple[str, ...]:
         bounded = (getattr(holds, "lhs", None) for _, holds in value.args)
         return tuple(dict.fromkeys(side.name for side in bounded if isinstance(side, sp.Symbol)))
     found = value if isinstance(value, Distribution) else _unwrap(value)
+    if hasattr(value, "parents") and hasattr(value, "name") and not isinstance(found, MoP):
+        return (value.name,)
     return found.names if isinstance(found, MoP | Distribution) else ()
 
 
@@ -208,7 +231,7 @@ def _evaluate(expr: sp.Expr, what: str, assumed: Boolean) -> sp.Expr:
     """Work out the calculus in an expression, within the limits on size and time."""
     for power in expr.atoms(sp.Pow):
         if power.exp.is_Rational and not power.is_number:
-            require("exponent", abs(power.exp.p), f"a power in {what}")
+            require("digits", abs(power.exp.p), f"a power in {what}")
     if not expr.has(*CALCULUS):
         return expr
     try:

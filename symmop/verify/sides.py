@@ -11,10 +11,11 @@ from sympy.logic.boolalg import Boolean
 
 from symmop.core.display.text import text
 from symmop.core.distribution import Distribution
+from symmop.core.errors import SymmopError, quoted
 from symmop.core.intervals import decide_sign
 from symmop.core.timeout import in_time
 from symmop.mop.mop import MoP
-from symmop.verify.constants import to_the_digits, up_to_a_constant
+from symmop.verify.constants import to_the_digits, up_to_a_constant, without_plus_c
 from symmop.verify.densities import (
     assumed_of,
     in_variables_of,
@@ -26,6 +27,7 @@ from symmop.verify.equality.compare import compare
 from symmop.verify.equality.overlaps import contradictions
 from symmop.verify.hints import likely_mistake
 from symmop.verify.operands import Operand
+from symmop.verify.units import in_any_unit
 from symmop.verify.verdict import OBSTACLES, Verdict, attempt
 
 _PIECES_PER_LIMIT = 200  # a MoP gets the limit on seconds once more for so many pieces
@@ -52,8 +54,25 @@ class Options(NamedTuple):
 def check_sides(
     claim: Operand, answer: Operand, sign: str, options: Options, is_step: bool = False
 ) -> Verdict:
-    """Whether ``answer sign claim`` holds. In a step, one side's condition is the other's too."""
-    claim = in_variables_of(answer, claim)
+    """Whether ``answer sign claim`` holds. In a step, one side's condition is the other's too.
+
+    A text with two readings is taken in the usual way. It is refuted only if both are wrong.
+    """
+    check = partial(_check_reading, sign=sign, options=options, is_step=is_step)
+    verdict = in_any_unit(claim, answer, check)
+    rivals = (claim.rival or claim, answer), (claim, answer.rival or answer)
+    for side, pair in zip((claim, answer), rivals, strict=True):
+        if verdict.status == "refuted" and side.rival and side.typed:
+            rival = in_any_unit(*pair, check)
+            if rival.status != "refuted":
+                raise SymmopError(f"cannot read {quoted(side.text)}: {side.typed.doubt}")
+    return verdict
+
+
+def _check_reading(
+    claim: Operand, answer: Operand, sign: str, options: Options, is_step: bool
+) -> Verdict:
+    claim, answer = without_plus_c(in_variables_of(answer, claim), answer)
     options = options._replace(assumed=assumed_of(answer, claim, options.assumed))
     if is_step:
         claim, answer = claim.on_case_of(answer), answer.on_case_of(claim)

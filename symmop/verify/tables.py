@@ -26,7 +26,14 @@ _STATES = re.compile(r"(?:,|,? for) \w ?= ?((?:\d{1,3}, ?)+(?:(?:\.\.\.|…) ?, 
 def as_mapping(claim: object) -> object:
     """Text such as ``Y = 1, W = 3/2`` as a mapping. Anything else stays as it is."""
     typed = entries(claim) if isinstance(claim, str) else None
-    return {as_key(key): value.strip(" '\"") for key, value in typed.items()} if typed else claim
+    return (
+        {
+            as_key(key): re.sub(r"^(['\"`])([^'\"`]*)\1$", r"\2", value.strip())
+            for key, value in typed.items()
+        }
+        if typed
+        else claim
+    )
 
 
 def check_table(claim: object, table: Cases, check: Check) -> Verdict:
@@ -99,10 +106,12 @@ def _typed_rows(claim: str, table: Cases) -> object:
     if not all(map(has_numbers, columns)) or not letters:
         return claim
     *_, (*_, last) = statements(claim)
-    formula = Reader([claim], variables=table.variables).read(last.value, "the claim").function
+    side = Reader([claim], variables=table.variables).read(last.value, "the claim")
+    if side.typed and side.typed.doubt:
+        raise SymmopError(f"cannot read {quoted(claim)}: {side.typed.doubt}")
     names = [*table.variables, *letters]
     return {
-        key: substitute(formula, dict(zip(names, map(state_value, key * 2), strict=True)))
+        key: substitute(side.function, dict(zip(names, map(state_value, key * 2), strict=True)))
         for key in table.rows
     }
 

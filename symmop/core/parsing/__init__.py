@@ -1,7 +1,7 @@
 """Typed mathematics, read by one grammar and never executed. Read `formula` first.
 
 - `formula` has the entry points.
-- `latex` rewrites LaTeX as plain text, and `lexer` cuts that into tokens.
+- `idioms` and `latex` rewrite it as plain text, and `lexer` cuts that into tokens.
 - `spelling` knows that θ is theta, and `functions` lists what may be called.
 - `arithmetic`, `calculus` and `conditions` are the grammar. Each parser extends the one before.
 - `events` adds the states of a network's variables, and `questions` adds P, E, Var and Cov.

@@ -4,7 +4,7 @@
 
     sum     = product {("+" | "-") product}
     product = factor {["*" | "/"] factor}
-    factor  = ("+" | "-") factor | atom ["!" | "%"] ["^" factor | "choose" factor]
+    factor  = ("+" | "-") factor | atom ["!" | "%" | "°" | "⁺"] ["^" factor | "choose" factor]
     atom    = number | name | "(" formula ")" | "|" sum "|"
             | function ["^" atom] ("(" arguments ")" | factor {factor})
 """
@@ -40,7 +40,8 @@ OPERATIONS = {
     "limit": sp.Limit,
 }
 CALLS = [*FUNCTIONS, *OPERATIONS, "piecewise", "mop"]
-_CAPITALS = [*map(str.capitalize, CALLS), "DiracDelta", "CRootOf", "MoP", "nCr"]
+_CAPITALS = [*map(str.capitalize, CALLS), "DiracDelta", "CRootOf", "MoP", "nCr", "nPr"]
+_CAPITALS += ["EXP", "LN", "LOG", "SQRT", "SIN", "COS", "TAN"]  # as a spreadsheet has them
 WORDS = dict.fromkeys([*CONSTANTS, "True"], "word") | dict.fromkeys([*CALLS, *_CAPITALS], "call")
 COMPARISONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "=": sp.Eq, "!=": sp.Ne}
 
@@ -62,6 +63,18 @@ class ArithmeticParser(Cursor):
         super().__init__(formula, tokenize(formula, self.names, WORDS))
         self.depth = self.open_bars = 0
         self.domain: list[Boolean] = []
+        self.doubt: str | None = None
+        self.is_rival = False
+
+    def reads_otherwise(self, doubt: str) -> bool:
+        """Whether to take the less usual of two readings, as a parser that ``is_rival`` does.
+
+        Only a claim may have two, since a check can try both. The ``doubt`` names them.
+        """
+        if not self.is_claim:
+            self.fail(doubt)
+        self.doubt = self.doubt or doubt
+        return self.is_rival
 
     def formula(self) -> sp.Expr:
         """Read what may stand in brackets. In this grammar that is a sum.
@@ -140,8 +153,16 @@ class ArithmeticParser(Cursor):
         value = self.nested(self.atom)
         if mark := self.accept("!", "%"):
             value = factorial(value) if mark == "!" else value / 100
-        if mark and self.next.kind == "number" and (mark == "%" or self.peek(1).text != "!"):
+        if (
+            mark
+            and self.next.kind == "number"
+            and self.peek(1).text not in ("!", "^") * (mark == "!")
+        ):
             self.fail(f"put an operator after {mark}")
+        if self.accept("°") and not self.reads_otherwise("write an angle in radians, or without °"):
+            value *= sp.pi / 180
+        if self.sees("⁺") and self.was(*BRACKETS.values()) and self.accept("⁺"):
+            value = FUNCTIONS["max"](value, sp.S.Zero)
         if self.accept("^"):
             return self.note_domain(power(value, self.nested(lambda: self.exponent(value))))
         return binomial(value, self.nested(self.factor)) if self.accept("choose") else value
@@ -154,8 +175,12 @@ class ArithmeticParser(Cursor):
             return value
         if self.sees("/"):
             divisor = self.tokens[self.index + 1].kind
-            goes_on = base == sp.E and divisor in ("number", "name")
+            is_open = base == sp.E and divisor in ("number", "name")
+            goes_on = is_open and self.tokens[start].kind == "sign"
             goes_on |= value in (1, -1) and divisor == "number"
+            if is_open and not goes_on:
+                doubt = "it is unclear where the exponent ends; write e^(x/2) or (e^x)/2"
+                return self.quotient(value, doubt)
         elif self.sees(*BRACKETS):
             is_a_share = base.is_Rational and 0 < base < 1  # as in 0.3^2(0.7)
             goes_on = base.is_number and not is_a_share and self.tokens[start].kind != "name"
@@ -164,6 +189,10 @@ class ArithmeticParser(Cursor):
         if goes_on:
             self.fail("it is unclear where the exponent ends; bracket it, as in e^(2x) or e^(2)x")
         return value
+
+    def quotient(self, value: sp.Expr, doubt: str) -> sp.Expr:
+        """An exponent or an argument before a slash. In the rival reading it takes the divisor."""
+        return value / self.factor() if self.reads_otherwise(doubt) and self.accept("/") else value
 
     def in_brackets(self, rule: Callable[[], Parsed]) -> Parsed:
         """Read an opening bracket, then `rule`, then the matching closing bracket."""
@@ -204,6 +233,8 @@ class ArithmeticParser(Cursor):
         if after[:2] != ("sign", "(") or (name not in LETTERS and name not in PAIRS):
             return None
         if "," in self.signs_inside(index + 1):
+            if name == "gamma":
+                self.fail("gamma(x) is the function; the distribution is Gamma(shape, rate=...)")
             return PAIRS.get(name)
         return None if name in self.names else LETTERS.get(name)
 
@@ -219,6 +250,8 @@ class ArithmeticParser(Cursor):
                 self.fail(f"write {function}(...) with brackets, and any power after them")
         is_apart = self.sees(*BRACKETS) and not self.is_attached()
         arguments = self.arguments(self.sum) if self.sees(*BRACKETS) else [self.bare(function)]
+        if function == "lg" and not arguments[1:]:
+            base = [sp.S(2 if self.reads_otherwise("write log(x, 10) or log(x, 2) for lg") else 10)]
         if is_apart and function in ("log", "ln") and self.sees("^"):
             self.fail("it is unclear what is raised; write log((1-p)^2) or (log(1-p))^2")
         return power(self.note_domain(FUNCTIONS[function](*arguments, *base)), exponent)
@@ -232,17 +265,22 @@ class ArithmeticParser(Cursor):
 
         if function not in ELEMENTARY or self.sees("+", "-"):
             self.fail(f"write {function}(...) with brackets")
-        is_root, value = function in ("√", "sqrt"), self.factor()
+        is_root, value = function in ("√", "sqrt", "∛", "cbrt"), self.factor()
         while goes_on() and self.is_attached() and not (is_root or self.sees(*BRACKETS)):
             value = product(value, self.factor())
         if is_root and self.sees_a_factor() and self.is_attached():
             self.fail("it is unclear where the root ends; write √(2x) or √(2)x")
-        is_divided = self.sees("/") and self.peek(1).text.lower() not in ELEMENTARY
-        if not is_root and (goes_on() or is_divided):
-            self.fail(
-                f"it is unclear where the argument ends; write {function}(2x) or {function}(2)x"
-            )
-        return value
+        if is_root:
+            return value
+        doubt = "it is unclear where the argument ends; write "
+        if goes_on():
+            self.fail(f"{doubt}{function}(2x) or {function}(2)x")
+        if not self.sees("/") or self.peek(1).text.lower() in ELEMENTARY:
+            return value
+        doubt += f"{function}(x/2) or {function}(x)/2"
+        if self.peek(1).kind == "number" and not value.is_Rational:  # as in sin x/2 and sin π/2
+            self.fail(doubt)
+        return self.quotient(value, doubt)
 
     def arguments(self, rule: Callable[[], Parsed]) -> list[Parsed]:
         """Read a list in brackets, with commas between its items, each of which follows `rule`."""

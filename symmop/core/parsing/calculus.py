@@ -67,12 +67,27 @@ class CalculusParser(ArithmeticParser):
 
     def integral(self) -> sp.Expr:
         _, ends = self.limits() if self.accept("_") else (None, ())
+        if variable := self.differential_on_top():
+            return self.operation(sp.Integral, self.nested(self.product), (variable, *ends))
         integrand = sp.S.One if self.next.kind == "differential" else self.nested(self.sum)
         kind, name, _ = self.next
         if kind != "differential":
             self.fail("end the integral with its variable, as in dx")
         self.index += 1
         return self.operation(sp.Integral, integrand, (sp.Symbol(name), *ends))
+
+    def differential_on_top(self) -> sp.Symbol | None:
+        """If dx is in a numerator, as in ``∫ dx/x``, put 1 in its place and return x."""
+        for index, token in enumerate(self.tokens[self.index :], self.index):
+            after = "".join(each.text for each in self.tokens[index + 1 : index + 3])
+            if token.kind == "differential" and after.startswith(("/", ")/")):
+                is_first = index == self.index or self.tokens[index - 1].text in BRACKETS
+                times = [token._replace(kind="sign", text="*")] * (not is_first)
+                self.tokens[index : index + 1] = [*times, token._replace(kind="number", text="1")]
+                return sp.Symbol(token.text)
+            if token.kind == "differential" or token.text == "∫":
+                break
+        return None
 
     def series(self, kind: type[sp.Expr]) -> sp.Expr:
         index, ends = self.limits()
@@ -81,12 +96,18 @@ class CalculusParser(ArithmeticParser):
         return self.operation(kind, self.nested(self.product), (index, *ends))
 
     def limit_of(self) -> sp.Expr:
-        def approach() -> tuple[sp.Expr, sp.Expr]:
+        def approach() -> tuple[sp.Expr, sp.Expr, str]:
             variable, _ = self.atom(), self.expect("→")
-            return variable, self.sum()
+            point = (
+                self.atom()
+                if self.peek(2).text == ")" and self.peek(1).text in "+-"
+                else self.sum()
+            )
+            side = self.accept("+", "⁺", "-", "⁻")
+            return variable, point, "+-" if side is None else "+" if side in "+⁺" else "-"
 
-        variable, point = self.in_brackets(approach)
-        return self.operation(sp.Limit, self.nested(self.product), variable, point)
+        ends = self.in_brackets(approach)
+        return self.operation(sp.Limit, self.nested(self.product), *ends)
 
     def limits(self) -> tuple[sp.Symbol | None, tuple[sp.Expr, sp.Expr]]:
         """Read two limits, after the underscore. Return their variable too, if they name it."""
@@ -145,7 +166,7 @@ class CalculusParser(ArithmeticParser):
     def operation(self, kind: type[sp.Expr], body: sp.Expr, *rest: object) -> sp.Expr:
         body = body.xreplace({UNSTATED: sp.S.Zero})
         if kind is sp.Limit:
-            return sp.Limit(body, *rest, dir="+-")
+            return sp.Limit(body, *(*rest, "+-")[:3])
         if kind is not sp.Derivative and len(rest) == 3 and isinstance(rest[0], sp.Symbol):
             rest = (rest,)  # as in integrate(x, x, 0, 1)
         value = kind(body, *rest)

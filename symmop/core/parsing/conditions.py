@@ -75,15 +75,22 @@ class CaseParser(CalculusParser):
         return sp.Piecewise((1, condition), (0, True))
 
     def cases(self, value: sp.Expr) -> sp.Expr:
-        """Read the cases of a formula. `value` is that of the first case, and has been read."""
+        """Read the cases of a formula. `value` is that of the first case, and has been read.
+
+        Point masses that are listed beside a density are added to it.
+        """
         cases: list[Case] = []
         self.has_cases = True
         self.lists.append(listed := [])
         while True:
             self.accept(",", ":")
-            if self.accept("otherwise") is not None or self.sees("", *BRACKETS.values()):
+            if self.accept("otherwise") is not None:
                 return sp.Piecewise(*cases, (value, True))
-            if self.accept("on"):
+            if self.sees("", *BRACKETS.values()) and not (listed and value.has(sp.DiracDelta)):
+                return sp.Piecewise(*cases, (value, True))
+            if self.sees("", *BRACKETS.values()):
+                cases.append((value, sp.true))
+            elif self.accept("on"):
                 cases.append((value, self.interval(self.only_variable())))
             else:
                 self.accept("if")
@@ -92,7 +99,13 @@ class CaseParser(CalculusParser):
             while self.accept(",", ";", "and"):
                 pass
             if self.sees("", *BRACKETS.values()):
-                return sp.Piecewise(*cases, (self.unstated, True))
+                masses = [case for case in listed if case[0].has(sp.DiracDelta)]
+                masses = masses if listed == cases != masses else []
+                listed[:], cases = (
+                    [c for c in each if c not in masses] for each in (listed, cases)
+                )
+                added = (sp.Piecewise(case, (0, True)) for case in masses)
+                return sp.Add(sp.Piecewise(*cases, (self.unstated, True)), *added)
             if self.accept("otherwise"):  # as in "a if c else b"
                 self.lists.append(listed := [])
             value = super().formula()

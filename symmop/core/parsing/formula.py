@@ -36,6 +36,7 @@ class Typed(NamedTuple):
     lists: list[list[Case]]
     has_cases: bool
     integrated: tuple[sp.Symbol, ...]  # the variables of its integrals, the innermost first
+    doubt: str | None = None  # says how else it may be read, as e^x/2 may
 
 
 def parse(formula: str, names: Iterable[str] = ()) -> sp.Expr:
@@ -48,31 +49,33 @@ def parse(formula: str, names: Iterable[str] = ()) -> sp.Expr:
     >>> parse("x if 0 <= x < 1; 0 otherwise")
     Piecewise((x, (x >= 0) & (x < 1)), (0, True))
     """
-    return _read(formula, names, is_claim=False).value
+    return _read(CaseParser(formula, names)).value
 
 
 def parse_claim(
-    formula: str, names: Iterable[str] = (), earlier: tuple[sp.Symbol, ...] = ()
+    formula: str,
+    names: Iterable[str] = (),
+    earlier: tuple[sp.Symbol, ...] = (),
+    is_rival: bool = False,
 ) -> Typed:
     """Read a formula that is to be checked, where it matters what the text leaves open.
 
-    `earlier` has the variables of the integrals in the line before.
+    `earlier` has the variables of the integrals in the line before. With `is_rival`, text that
+    has a doubt is read in its less usual way.
 
     >>> parse_claim("sqrt(x)^2").value
     Piecewise((x, x >= 0))
     """
-    return _read(formula, names, is_claim=True, earlier=earlier)
+    parser = CaseParser(formula, names, is_claim=True)
+    parser.earlier, parser.is_rival = earlier, is_rival
+    return _read(parser)
 
 
-def _read(
-    formula: str, names: Iterable[str], is_claim: bool, earlier: tuple[sp.Symbol, ...] = ()
-) -> Typed:
-    parser = CaseParser(formula, names, is_claim)
-    parser.earlier = earlier
+def _read(parser: CaseParser) -> Typed:
     expr = read_all(parser, parser.lone_formula)
     if expr.has(sp.nan, sp.zoo):
-        raise ModelError(f"cannot read {quoted(formula)}: it is undefined, like 1/0")
-    return Typed(expr, parser.lists, parser.has_cases, tuple(parser.integrated))
+        raise ModelError(f"cannot read {quoted(parser.text)}: it is undefined, like 1/0")
+    return Typed(expr, parser.lists, parser.has_cases, tuple(parser.integrated), parser.doubt)
 
 
 def read_all(parser: ArithmeticParser, rule: Callable[[], Parsed]) -> Parsed:

@@ -9,7 +9,15 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symmop.core.limits import require
-from symmop.core.parsing.size_guards import angle, binomial, expanded_terms, factorial, gamma, power
+from symmop.core.parsing.size_guards import (
+    angle,
+    binomial,
+    expanded_terms,
+    factorial,
+    gamma,
+    lowergamma,
+    power,
+)
 
 Function = Callable[..., sp.Expr]
 
@@ -39,18 +47,24 @@ def _polynomial_root(polynomial: sp.Expr, index: sp.Expr) -> sp.Expr:
     return sp.CRootOf(polynomial, index)
 
 
+def _normal_cdf(x: sp.Expr) -> sp.Expr:
+    return (1 + sp.erf(x / sp.sqrt(2))) / 2
+
+
 def _spelled(table: dict[str, Function]) -> dict[str, Function]:
     return {name: function for names, function in table.items() for name in names.split()}
 
 
-CONSTANTS = {"pi": sp.pi, "π": sp.pi, "e": sp.E, "E": sp.E}
+CONSTANTS = dict.fromkeys(["pi", "π", "Pi", "PI"], sp.pi) | {"e": sp.E, "E": sp.E}
 CONSTANTS |= dict.fromkeys(["oo", "∞", "inf", "Inf", "infty", "infinity", "Infinity"], sp.oo)
 #: These may go without brackets, as in ``ln 2``, and take a power, as in ``sin^2 x``.
 ELEMENTARY = _spelled(
     {
         "exp": _exp,
         "sqrt √": lambda x: _root(x),
+        "∛ cbrt": lambda x: _root(x, 3),
         "log": _log,
+        "lg": lambda x, base=10: _log(x, base),
         "ln": lambda x: sp.log(x),
         "sin": lambda x: sp.sin(angle(x)),
         "cos": lambda x: sp.cos(angle(x)),
@@ -80,7 +94,7 @@ FUNCTIONS = ELEMENTARY | _spelled(
         "log2": lambda x: _log(x, 2),
         "log10": lambda x: _log(x, 10),
         "root": _root,
-        "cbrt": lambda x: _root(x, 3),
+        "pow": power,
         "abs": lambda x: sp.Abs(x, evaluate=x.is_Rational),
         "sign sgn": _sign,
         "floor": lambda x: sp.floor(angle(x)),
@@ -92,7 +106,11 @@ FUNCTIONS = ELEMENTARY | _spelled(
         "min": lambda x, y, *rest: sp.Min(x, y, *rest, evaluate=False),
         "heaviside": lambda x, at_zero=sp.S.Half: sp.Heaviside(x, at_zero),
         "diracdelta": lambda x: sp.DiracDelta(x),
-        "factorial": factorial,
+        "pnorm": _normal_cdf,
+        "qnorm": lambda p: sp.sqrt(2) * sp.erfinv(2 * p - 1),
+        "factorial fact": factorial,
+        "lowergamma": lowergamma,
+        "perm npr": lambda n, k: binomial(n, k) * factorial(k),
         "binomial binom comb ncr": binomial,
         "rational": lambda top, bottom: top / bottom,
         "crootof": _polynomial_root,
@@ -101,7 +119,7 @@ FUNCTIONS = ELEMENTARY | _spelled(
 #: These letters are functions only directly before a bracket, and only if no variable has the name.
 LETTERS = _spelled(
     {
-        "Φ Phi": lambda x: (1 + sp.erf(x / sp.sqrt(2))) / 2,
+        "Φ Phi": _normal_cdf,
         "φ ϕ phi": lambda x: _exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi),
         "Γ Gamma gamma": gamma,
         "δ": FUNCTIONS["diracdelta"],
@@ -110,6 +128,7 @@ LETTERS = _spelled(
 )
 #: These are functions before a pair of arguments, where no product can be meant.
 PAIRS = _spelled({"C choose": binomial, "B beta": lambda a, b: gamma(a) * gamma(b) / gamma(a + b)})
+PAIRS["γ"] = lowergamma
 
 
 def domain_of(expr: sp.Expr) -> set[Boolean]:

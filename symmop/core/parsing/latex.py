@@ -9,6 +9,7 @@ from collections.abc import Collection
 
 from symmop.core.errors import ModelError, quoted
 from symmop.core.limits import require
+from symmop.core.parsing.idioms import without_idioms
 from symmop.core.parsing.spelling import GREEK_LETTERS
 
 _SIGNS = {
@@ -16,6 +17,7 @@ _SIGNS = {
     "<": "lt", ">": "gt", "!=": "ne neq", "≈": "approx simeq", "∝": "propto", "~": "sim",
     "=": "equiv", "∈": "in", "∉": "notin", "∧": "wedge land", "∨": "vee lor", "¬": "neg lnot",
     "∩": "cap", "∪": "cup", "|": "mid vert lvert rvert", "∞": "infty", "π": "pi", "±": "pm",
+    "∓": "mp", "∅": "emptyset varnothing",
     "∫": "int", "∫∫": "iint", "∑": "sum", "∏": "prod", "∂": "partial", "→": "to rightarrow",
     "…": "ldots dots cdots vdots", "%": "%", "{": "{ lbrace", "}": "} rbrace", "[": "lbrack",
     "]": "rbrack", "_": "_", "$": "$", " choose ": "choose", " floor(": "lfloor", " ceil(": "lceil",
@@ -27,12 +29,12 @@ _SIGNS = {
 }  # fmt: skip
 _COMMANDS = {name: sign for sign, names in _SIGNS.items() for name in names.split()} | {" ": " "}
 _COMMANDS |= {name: letter for letter, name in GREEK_LETTERS.items()}
-_FUNCTION = re.compile(r"(arc)?(sin|cos|tan|sec|csc|cot)h?|ln|log|exp|max|min|lim|Pr")
+_FUNCTION = re.compile(r"(arc)?(sin|cos|tan|sec|csc|cot)h?|ln|lg|log|exp|max|min|lim|Pr")
 _FONT = re.compile(r"math(rm|it|sf|bf|bb|bbm|ds|cal)|operatorname|text(rm|it|bf)?|mbox|boxed")
 _TOKEN = re.compile(r"""\\[A-Za-z]+|\\.|`[^`]*`|"[^"]*"|.""", re.S)
 _DOLLARS = re.compile(r"(?<![\w\\$])\$\$?([^$]+)(?<!\\)\$\$?(?![\w$])")
 _NAME_AT_END = re.compile(r"[^\W\d]\w*$")
-_DERIVATIVE = re.compile(r"\s*[d∂]\s*/\s*[d∂]\s*(\w+)\s*")
+_DERIVATIVE = re.compile(r"[d∂](\^\(?\d\)?)?\s*/\s*[d∂]\s*(\w+)\s*(?(1)\1)")
 
 
 def plain_text(formula: str, names: Collection[str] = ()) -> str:
@@ -42,6 +44,7 @@ def plain_text(formula: str, names: Collection[str] = ()) -> str:
     '((1)/(sqrt(2π))) e^(-x_1 ^2/2)'
     """
     require("formula_length", len(formula), "the formula")
+    formula = without_idioms(formula, names)
     tokens = _TOKEN.findall(formula)
     bare = "".join(token if token[0] not in '`"' else " " for token in tokens)
     if not (re.search(r"\\|_\{|^\s*\$", bare)) or any(n in bare for n in names if "\\" in n):
@@ -94,7 +97,7 @@ class _Reader:
         """The plain text of one token and of its arguments. `before` is the text up to here."""
         if token == "{":
             self.pending.append(token)
-            inside = self.argument()
+            inside = re.sub(r"(.*)\\over\b(.*)", r"(\1)/(\2)", self.argument())
             is_bare = not re.search(r"\w|∞", inside) or before.endswith("RootOf ")
             return inside if is_bare else f"({inside})" if ":" not in inside else f"{{{inside}}}"
         if token == "^" and self.peek() == "{":
@@ -126,7 +129,7 @@ class _Reader:
             return name + " " * (self.peek().isalnum() or self.peek()[:1] == "\\" != self.peek())
         if _FONT.fullmatch(name):
             return self.words(name)
-        if name in ("frac", "dfrac", "tfrac"):
+        if name in ("frac", "dfrac", "tfrac", "cfrac"):
             return self.fraction(before)
         if name in ("binom", "dbinom", "tbinom"):
             return f"binomial({self.argument()}, {self.argument()})"
@@ -154,7 +157,7 @@ class _Reader:
     def fraction(self, before: str) -> str:
         top, bottom = self.argument(), self.argument()
         if derivative := _DERIVATIVE.fullmatch(f"{top}/{bottom}"):
-            return f"d/d{derivative[1]} "
+            return f"d{derivative[1] or ''}/d{derivative[2]}{derivative[1] or ''} "
         if top.isdigit() and bottom.isdigit() and re.search(r"(?<![\w.^])[0-9]+\s*$", before):
             raise ModelError(
                 f"cannot read {quoted(self.formula)}: a number before {top}/{bottom} may make a "
@@ -173,7 +176,7 @@ class _Reader:
         return f"({inside})" if "." in (opening, closing) else f"{opening}{inside}{closing}"
 
     def environment(self) -> str:
-        """Cases, a table, or aligned lines."""
+        """Cases, a matrix, a table, or aligned lines."""
         kind, rows = self.argument(), [[""]]
         if kind == "array":
             self.argument()
@@ -187,8 +190,15 @@ class _Reader:
             else:
                 rows.append([""])
         self.argument()
+        if kind.endswith("matrix") and kind != "vmatrix":
+            lists = (
+                ", ".join(cell.strip() for cell in row) for row in rows if "".join(row).strip()
+            )
+            return f"[{', '.join(f'[{row}]' for row in lists)}]"
         if ruled := [i for i, row in enumerate(rows) if "\\hline" in row[0]]:  # a printed table
             body = rows[ruled[0] : [*ruled, len(rows)][1]]
+            if len(rows) == 2 and all("=" in title for title in rows[0]):  # one on its side
+                body = [*map(list, zip(*rows, strict=True))]
             entries = (f"({', '.join(states)}): {value}" for *states, value in body)
             return "; ".join(entries).replace("\\hline", "")
         if kind not in ("cases", "dcases", "array"):

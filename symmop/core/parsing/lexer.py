@@ -14,21 +14,10 @@ _SPELLINGS = {
     "−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "÷": "/", "**": "^", "==": "=",
     "≤": "<=", "≥": ">=", "≠": "!=", "&": "and", "∧": "and", "∨": "or", "∈": "in",
     "when": "if", "for": "if", "where": "if", "else": "otherwise", "elsewhere": "otherwise",
-    "\n": ";", "->": "→", "int": "∫",
+    "\n": ";", "->": "→", "int": "∫", "<>": "!=", "—": "-", "‐": "-", "‑": "-", "∗": "*", "∙": "*",
+    "•": "*", "∕": "/", "⁄": "/", "^+": "⁺", "^(+)": "⁺", "^-": "⁻", "^(-)": "⁻",
 }  # fmt: skip
-_KEYWORDS = {
-    "if",
-    "otherwise",
-    "and",
-    "or",
-    "in",
-    "on",
-    "when",
-    "for",
-    "where",
-    "else",
-    "elsewhere",
-}
+_KEYWORDS = {"if", "otherwise", "and", "or", "in", "on", *filter(str.isalpha, _SPELLINGS)} - {"int"}
 _NEVER_PRODUCTS = {name for name in GREEK_LETTERS.values() if len(name) > 2} | {"const", "choose"}
 _COEFFICIENT = re.compile(r"[^\W\d_](?:_?[0-9]+)?")  # a, ρ, b1 or b_1
 _ABBREVIATIONS = {"sd", "se", "df", *GREEK}
@@ -42,16 +31,19 @@ _SCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇
 _TOKEN = re.compile(
     rf"(?P<number>{DECIMAL})|(?P<one>[𝟙𝟏])|`(?P<name>[^`]+)`|(?P<fraction>[{_FRACTIONS}])"
     r"|(?P<raised>⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)|(?P<lowered>₋?[₀-₉]+)"
-    r"|(?P<sign>\*\*|[<>=!]=|\|_|->|int(?=_(?:[-({0-9]|\w\^))"
-    r"|[-+*/^()\[\]{},;:<>=|&!%_−–×·⋅÷≤≥≠∧∨∈∫∑∏→\n])|(?P<space>\s)"
-    rf"|(?P<word>[π∞√]|[^\W\d_](?:(?!_[({{\[])[^\W⁰¹²³⁴⁵⁶⁷⁸⁹{_FRACTIONS}])*)"
+    r"|(?P<sign>\*\*|[<>=!]=|<>|\|_|->|int(?=_(?:[-({0-9]|\w\^))|\^\([-+]\)|\^[-+](?=\)|$)"
+    r"|[-+*/^()\[\]{},;:<>=|&!%°⁺⁻_−–—‐‑×·⋅∗∙•÷∕⁄≤≥≠∧∨∈∫∑∏→\n])|(?P<space>\s)"
+    rf"|(?P<word>[π∞√∛]|[^\W\d_](?:(?!_[({{\[])[^\W⁰¹²³⁴⁵⁶⁷⁸⁹{_FRACTIONS}])*)"
 )
 _VARIABLE = rf"(?P<variable>`[^`]+`|(?:{'|'.join(GREEK)}|[^\W\d_])(?:_?[0-9₀-₉]+)?)"
-_DERIVATIVE = re.compile(rf"(?<!\w)[d∂]\s*/\s*[d∂]\s?{_VARIABLE}(?!\w)")
+_DERIVATIVE = re.compile(
+    rf"(?<!\w)[d∂](?P<order>\^[2-9]|\^\([2-9]\)|[²³])?\s*/\s*[d∂]\s?{_VARIABLE}"
+    r"(?(order)(?P=order)|(?!\w))"
+)
 _DIFFERENTIAL = re.compile(rf"(?<!an)d\s?{_VARIABLE}(?=d|[^\w(]|$)")
 #: A function run together with its argument or its base, as in ln2, sinx and log_2.
 _RUN_TOGETHER = re.compile(r"(sin|cos|tan|ln|log|exp|sqrt)(?=(\d+[xyzθ]?|[xyzθ]|_[0-9e]+)$)")
-_ARGUMENT_FOLLOWS = re.compile(r"\s*(?:[(\[{|`^_²³\w.∞√]|⁻¹)")
+_ARGUMENT_FOLLOWS = re.compile(r"\s*(?:[(\[{|`^_²³\w.∞√∛]|⁻¹)")
 
 
 class Token(NamedTuple):
@@ -83,7 +75,10 @@ def tokenize(formula: str, names: Iterable[str], words: Mapping[str, str]) -> It
         stop = operators[-1][0].position if operators else len(formula)
         if literal or stop == position:
             token, end = operators.pop() if not literal else (None, position + len(literal))
-            yield token or Token("name", formula[position:end], position)
+            order = re.match(r"[d∂]\^?\(?(\d)\)?\s*/", _plain(formula[position:end]))
+            yield from [token or Token("name", literal or "", position)] * int(
+                order[1] if order else 1
+            )
             position = end
             continue
         match = _TOKEN.match(formula, position, len(formula) if formula[position] == "`" else stop)
@@ -155,7 +150,10 @@ def _letters(
     plain = found if "<sub>" in styles and _plain(found) not in kinds else _plain(found)
     parts = _split(found, kinds, spellings) or _split(plain, kinds, spellings)
     is_raised = formula.startswith(("^", "**"), end)
-    if any(kinds.get(part) == "word" and part[2:] for part in parts[:-1]):
+    shape = "".join(
+        "f" if kinds.get(p) == "word" and p[2:] else "x" if p in "xyzθ" else "a" for p in parts
+    )
+    if re.search("f(?!x?$|xf)", shape):  # sinxcosx is clear, and cosxy is not.
         _refuse(formula, start, f"write a function with brackets, or `{found}` for a variable")
     for part in parts or _with_coefficient(plain, kinds, spellings, is_raised) or [found]:
         known = _known(part, kinds, spellings) or part

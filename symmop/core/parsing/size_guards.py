@@ -33,9 +33,10 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     is_lifted = base != sp.E or exponent.has(sp.log)
     if is_lifted:
         largest = max((max(abs(n.p), n.q) for n in exponent.atoms(sp.Rational)), default=1)
-        require("exponent", largest, "an exponent in the formula")
-        require("digits", largest * (_digits(base) + _digits(exponent)), "a power in the formula")
+        size = max(_digits(base), 1) + (0 if exponent.is_Integer else _digits(exponent))
+        require("digits", largest * size, "a power in the formula")
         if not exponent.is_Integer:
+            require("exponent", largest, "an exponent in the formula")
             # SymPy tries to factor the digits under a root.
             require("exponent", _digits(base), "the number under a root in the formula")
     elif exponent.is_number:
@@ -44,7 +45,7 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
             raise TooLargeError("the formula holds a tower of powers, or an exponent as large")
     result = base**exponent
     for inner in result.atoms(sp.Pow):
-        if inner.exp.is_Rational:
+        if inner.exp.is_Rational and not inner.exp.is_Integer:
             require("exponent", abs(inner.exp.p), "an exponent in the formula")
     require("digits", _nested_degree(result), "a power of powers in the formula")
     return result
@@ -86,6 +87,11 @@ def factorial(count: sp.Expr) -> sp.Expr:
 def gamma(value: sp.Expr) -> sp.Expr:
     """Γ(value)."""
     return sp.gamma(*_counted(value))
+
+
+def lowergamma(shape: sp.Expr, end: sp.Expr) -> sp.Expr:
+    """γ(shape, end), the part of Euler's integral for Γ(shape) that lies below `end`."""
+    return sp.lowergamma(*_counted(shape), end)
 
 
 def binomial(count: sp.Expr, chosen: sp.Expr) -> sp.Expr:

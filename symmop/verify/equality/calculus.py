@@ -9,8 +9,10 @@ from symmop.core.errors import TooLargeError
 from symmop.core.limits import require
 from symmop.core.parsing.relations import is_whole
 from symmop.core.parsing.size_guards import expanded_terms
+from symmop.verify.equality.assumptions import excludes
 from symmop.verify.equality.case_split import CALCULUS
 from symmop.verify.equality.cells import rename
+from symmop.verify.equality.factoring import factors, linear_in
 from symmop.verify.equality.integrals import antiderivative, between, integral_of
 from symmop.verify.equality.series import closed_form, limit_of
 from symmop.verify.verdict import OBSTACLES
@@ -50,7 +52,29 @@ def evaluate_calculus(expr: sp.Basic, known: Boolean = sp.true) -> sp.Basic:
         body = evaluate_calculus(body, known & is_whole(x) & (x >= low))
         with suppress(*OBSTACLES):
             value = closed_form(expr.func, body, x, low, high, known)
-    return expr.func(body, (x, *ends)).as_dummy() if value is None else value
+    whole = expr.func(body, (x, *ends))
+    return whole.as_dummy() if value is None else _with_exceptions(whole, value, known)
+
+
+def _with_exceptions(typed: sp.Expr, value: sp.Expr, known: Boolean) -> sp.Expr:
+    """The value, with a case of its own wherever its formula fails for a special parameter.
+
+    From 0 to 2π, ∫ cos(n x) dx is sin(2πn)/n, but it also has a value for n = 0.
+    """
+    divisors = (power.base for power in value.atoms(sp.Pow) if power.exp.is_negative)
+    scale = typed.function.as_independent(*typed.variables, as_Add=False)[0]
+    suspects = [*divisors, *[scale] * value.has(sp.Piecewise)]
+    cases = []
+    for factor in sorted({f for each in suspects for f, _ in factors(each)}, key=str):
+        lines = ((a, linear_in(factor, a)) for a in sorted(factor.free_symbols, key=str))
+        roots = ({a: -line[1] / line[0]} for a, line in lines if line and line[0].is_number)
+        root = next(roots, None) if factor.is_polynomial() else None
+        if root and not excludes(known, sp.Eq(factor, 0)):
+            special = typed.xreplace(root)
+            if not special.has(sp.nan, sp.zoo):
+                special = evaluate_calculus(special, known.xreplace(root))
+                cases += [(special, sp.Eq(factor, 0))] * (not special.has(*CALCULUS))
+    return sp.Piecewise(*cases, (value, True))
 
 
 def sums_need(expr: sp.Basic) -> Boolean:
@@ -83,6 +107,10 @@ def _derivative(typed: sp.Derivative, known: Boolean) -> sp.Expr:
         if isinstance(f, sp.Lt | sp.Gt) or not f.has(*typed.variables)
     )
     body = evaluate_calculus(typed.expr, sp.And(*facts))
+    # A case that holds at one point says nothing of the slope there.
+    cases = (case for f in body.atoms(sp.Piecewise) for case in f.args)
+    lone = (c for c in cases if isinstance(c.cond, sp.Eq) and c.cond.has(*typed.variables))
+    body = body.xreplace({case: case.func(sp.nan, case.cond) for case in lone})
     real = {s: sp.Symbol(s.name, real=True) for s in typed.free_symbols | {*typed.variables}}
     real = {old: new for old, new in real.items() if not old.is_real}
     value = sp.Derivative(body, *typed.variable_count).xreplace(real).doit(deep=False)

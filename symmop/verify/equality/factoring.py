@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import sympy as sp
+from sympy.simplify.fu import TR2, TR5, TR6
 
 from symmop.core.boxes import by_value
 from symmop.core.intervals import decide_sign
@@ -19,6 +20,9 @@ def factors(expr: sp.Expr) -> list[tuple[sp.Expr, int]]:
     if expr.is_Add and _is_linear(expr):
         expr = sp.Mul(*expr.primitive(), evaluate=False)
     elif not expr.is_number and expanded_terms(expr) <= _MOST_TERMS:
+        if expr.is_Add and expr.has(sp.sin, sp.cos, sp.tan):  # 1 − cos² is sin², and so on.
+            plain = sp.together(TR2(expr))
+            expr = min(plain, TR5(plain), TR6(plain), key=sp.count_ops)
         # SymPy would take exp(1000 x) or x^1000 for a polynomial of that degree, and factor it.
         steep = [p for p in expr.atoms(sp.Pow, sp.exp) if not _has_low_degree(p)]
         hidden = {power: sp.Dummy() for power in steep}

@@ -38,6 +38,12 @@ def addends(expr: sp.Expr) -> list[sp.Expr]:
         return [expr] * (expr != 0)
     if expr.is_Add:
         return [term for arg in expr.args for term in addends(arg)]
+    if expr.is_Piecewise and expr.has(sp.DiracDelta):
+        return [
+            term * sp.Piecewise(*((int(other is case), other.cond) for other in expr.args))
+            for case in expr.args
+            for term in addends(case.expr)
+        ]
     if expr.is_Pow and expr.exp.is_Integer and expr.exp > 1:
         options = [addends(expr.base)] * int(expr.exp)
     else:

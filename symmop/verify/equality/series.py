@@ -1,17 +1,19 @@
 """Sums and products with symbolic or infinite limits, and limits, where they can be confirmed."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+from sympy.series.gruntz import mrv_leadterm
 
 from symmop.core.parsing.relations import is_whole
 from symmop.verify.equality.assumptions import excludes, in_signed_symbols
 from symmop.verify.equality.case_split import CALCULUS, SignRegion, branches
-from symmop.verify.equality.cells import enclose_at, points_in
+from symmop.verify.equality.cells import Point, enclose_at, points_in
 from symmop.verify.equality.compare import compare
 
-_FAR = sp.Integer(10) ** 40
+_FAR = (sp.Integer(10) ** 40, sp.exp(10**12))  # A logarithm needs the second.
 _MOST_SKIPPED = 20  # terms at the start of a known series
 _KINKS = (sp.Piecewise, sp.Abs, sp.Max, sp.Min, sp.Heaviside, sp.floor)
 
@@ -49,7 +51,11 @@ def closed_form(
         # Euler–Maclaurin summation gives the digits that confirm Σ 1/k² = π²/6.
         series = sp.Sum(term, (j, 0, sp.oo))
         value = series.doit()
-        if not value.has(sp.Sum) and value.is_finite and abs(value - series.evalf(15)) < 1e-12:
+        if (
+            not value.has(sp.Sum)
+            and value.is_finite
+            and abs(value - series.evalf(25)) < 1e-20 * abs(value)
+        ):
             return value
     return None
 
@@ -140,14 +146,29 @@ def limit_of(
         if value.has(sp.Limit, sp.AccumBounds, sp.I, sp.oo, -sp.oo, sp.zoo, sp.nan):
             return None
         points = [*islice(points_in({}, approach.free_symbols - {d}), 4)]
-        # SymPy's limit may hold only in general, as that of exp(-a² x) does but for a = 0.
-        zeros = (points[0] | {a: sp.S.Zero} for a in points[0] if a.is_zero is None)
-        for at in [*points, *(at for at in zeros if not value.xreplace(at).has(sp.zoo, sp.nan))]:
-            gap = enclose_at(approach - value, at | {d: _FAR}, 1024)
-            if gap is None or not abs(gap).b < 1e-6:
+        for at in [*points, *_degenerate(approach, d, points[0])]:
+            if at not in points and value.xreplace(at).has(sp.zoo, sp.nan):
+                continue
+            gaps = (enclose_at((approach - value).xreplace(at), {d: far}, 1024) for far in _FAR)
+            if not any(gap is not None and abs(gap).b < 1e-9 for gap in gaps):
                 return None
         limits.add(value.xreplace(back))
     return limits.pop() if len(limits) == 1 else None
+
+
+def _degenerate(formula: sp.Expr, d: sp.Symbol, point: Point) -> Iterator[Point]:
+    """Values of the parameters at which a part of a formula loses its leading term for large d.
+
+    SymPy's limit assumes that none does. It gives 1 for (a d + 1)/(a d + 2), also if a = 0.
+    """
+    parts = (p.exp * sp.log(p.base) if p.exp.has(d) else p.base for p in formula.atoms(sp.Pow))
+    for lead in {*parts, *(call.args[0] for call in formula.atoms(sp.Function))}:
+        if lead.free_symbols > {d}:
+            while lead.has(d):
+                lead = mrv_leadterm(lead, d)[0]
+            for a in lead.free_symbols if lead.is_zero is not False else ():
+                others = {b: value for b, value in point.items() if b != a}
+                yield from (others | {a: root} for root in sp.solve(lead.xreplace(others), a))
 
 
 def _in_the_end(formula: sp.Expr, d: sp.Symbol) -> sp.Expr | None:

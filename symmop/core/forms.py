@@ -61,6 +61,14 @@ def factored(formula: sp.Expr) -> sp.Expr:
     return _as_polynomial(formula, sp.factor)
 
 
+def is_worth_rewriting(formula: sp.Expr) -> bool:
+    """Whether a formula is short enough to be factored and multiplied out at little cost."""
+    if formula.is_Atom or formula.has(sp.Min, sp.Max, sp.CRootOf) or sp.count_ops(formula) > _SHORT:
+        return False
+    bars = (p for p in formula.atoms(sp.Pow) if p.base.is_Add and p.exp.is_negative)
+    return len([*bars]) <= _FEW_BARS
+
+
 @lru_cache(1024)
 def shortest_form(formula: sp.Expr) -> sp.Expr:
     """A formula factored, or expanded, or as it is: whichever is the shortest.
@@ -69,9 +77,7 @@ def shortest_form(formula: sp.Expr) -> sp.Expr:
     >>> shortest_form(x**2 * sp.exp(-x) - 2 * x * sp.exp(-x) + sp.exp(-x))
     (x - 1)**2*exp(-x)
     """
-    if formula.is_Atom or formula.has(sp.Min, sp.Max, sp.CRootOf) or sp.count_ops(formula) > _SHORT:
-        return formula
-    if sum(p.base.is_Add and bool(p.exp.is_negative) for p in formula.atoms(sp.Pow)) > _FEW_BARS:
+    if not is_worth_rewriting(formula):
         return formula
     if formula.has(sp.Piecewise):
         return _by_cases(formula if formula.is_Piecewise else sp.piecewise_fold(formula))

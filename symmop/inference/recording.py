@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import sympy as sp
 
+from symmop.core.derivation.notation import is_short
 from symmop.core.derivation.steps import Question, Recorder, Step
 from symmop.core.display.tables import as_cases
 from symmop.core.display.text import plain_name
@@ -18,7 +19,11 @@ from symmop.inference.factor import ShownFactor, T
 from symmop.inference.working import laws_of, with_working
 from symmop.nodes.dag import Dag
 from symmop.nodes.evidence import Evidence, evidence_text
+from symmop.nodes.laws import NormalLaw
 from symmop.nodes.node import Node
+from symmop.nodes.normal import Normal
+from symmop.nodes.notation import NotationPrinter, by_settings, line_latex, name_text
+from symmop.nodes.written import Event
 
 N = TypeVar("N", bound=Node)
 F = TypeVar("F", bound=ShownFactor)
@@ -26,6 +31,7 @@ F = TypeVar("F", bound=ShownFactor)
 Best = Mapping[str, object]
 
 _SOURCE = "bucket elimination"
+_FEW_ROWS = 3
 _LONGEST_CONDITIONS = 40  # characters of evidence that the name of a step spells out
 
 
@@ -37,6 +43,23 @@ def label(node: Node, evidence: Evidence | None = None) -> str:
         for name in (node.name, *node.parents)
     )
     return f"{'P' if node.states else 'f'}({child}{' | ' * bool(parents)}{', '.join(parents)})"
+
+
+def line_of(node: Node) -> dict[str, object]:
+    """The details that show a node as a line of a written model, if it has a short one."""
+    definition = None if isinstance(node, Event) else getattr(node, "definition", None)
+    if isinstance(node, Normal) and len(node.rows) <= _FEW_ROWS and all(node.rows.values()):
+        rows = {key: (row.mean, row.variance) for key, row in node.rows.items() if row}
+        if all(is_short(part, _LONGEST_CONDITIONS) for row in rows.values() for part in row):
+            laws = {key: NormalLaw(m, v, 0) if v != 0 else m for key, (m, v) in rows.items()}
+            definition = by_settings(node.discrete_parents, laws)
+    return {} if definition is None else {"definition": line_texts(node.name, definition)}
+
+
+def line_texts(name: str, definition: sp.Basic) -> tuple[str, str]:
+    """A line of the model, as text and as LaTeX."""
+    words = f"{name_text(name)} {NotationPrinter().right_side(definition)}"
+    return words, " ".join(line_latex([name], definition))
 
 
 def weight_name(formula: sp.Expr) -> str:
@@ -72,7 +95,15 @@ def record_start(
         value = cases.rows.get((), cases)
         seen = {n: evidence[n] for n in (node.name, *node.parents) if n in evidence}
         model[label(node) if seen else name] = value
-        record(Step("given", label(node) if seen else name, value, variable=node.name))
+        record(
+            Step(
+                "given",
+                label(node) if seen else name,
+                value,
+                variable=node.name,
+                details=line_of(node),
+            )
+        )
         if seen:
             inputs, details = {label(node): value}, {"evidence": seen}
             observed.append(Step("evidence", name, factor.shown(), inputs, details=details))
@@ -126,7 +157,7 @@ def record_sums(record: Recorder, dag: Dag) -> Callable[[Bucket[F]], None]:
         rule = "sum" if bucket.variable in dag.states else "integrate"
         inputs = {name: factor.shown() for name, factor in bucket.factors.items()}
         message = bucket.message.shown()
-        step = Step(rule, bucket.name, message, inputs, bucket.variable, source=_SOURCE)
+        step = Step(rule, bucket.name, message, inputs, bucket.variable)
         record(with_working(step, [name for name in dag.topological if name not in dag.states]))
 
     return visit

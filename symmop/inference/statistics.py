@@ -19,7 +19,7 @@ from symmop.inference.recording import record_sums, weight_name
 from symmop.inference.regions.recording import Transcript
 from symmop.inference.regions.recording_queries import record_moments, with_formulas
 from symmop.inference.regions.summation import sum_out
-from symmop.inference.working import bells_of, by_states, is_plain, regions_of
+from symmop.inference.working import bells_of, by_states, is_plain, regions_of, tail_lines
 from symmop.nodes.dag import Dag
 from symmop.nodes.evidence import Evidence
 from symmop.regions.closed_form import NoClosedForm
@@ -50,7 +50,8 @@ class Statistics:
         if targets and self.engine.family != "written":
             with suppress(SymmopError):
                 found = self.engine.posterior(self.dag, targets, self.evidence, True).derivation
-                if found and found[-1].rule in ("normalize", "collapse"):
+                is_own = found and not any(step.details.get("pending") == () for step in found)
+                if found and is_own and found[-1].rule in ("normalize", "collapse"):
                     steps = self._averages([*found], targets)
         steps = steps or record_moments(self.dag, self.evidence, self.moments, self.conditions)
         for step in with_formulas(steps, self.formulas):
@@ -100,7 +101,9 @@ class Statistics:
             if targets[1:]:
                 raise
             inputs = {(title := given(g)): g, posterior.name: density}
-            notes.extend([Step("integrate", name, self.mean(formula), inputs, targets[0])], name)
+            details = {"work": work} if (work := tail_lines(density, g, *targets)) else {}
+            step = Step("integrate", name, self.mean(formula), inputs, targets[0], details)
+            notes.extend([step], name)
             return title
         notes.name(factors["g"], title := given(notes.shown(factors["g"])))
         notes.name(factors["p"], posterior.name)

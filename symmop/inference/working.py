@@ -13,6 +13,7 @@ import sympy as sp
 
 from symmop.core.derivation.steps import Cases, Step
 from symmop.core.derivation.terms import (
+    Between,
     CompletedSquare,
     Line,
     NamedLaw,
@@ -24,6 +25,7 @@ from symmop.core.display.tables import as_cases
 from symmop.core.errors import ModelError
 from symmop.core.forms import factored
 from symmop.core.limits import require
+from symmop.core.piecewise import indicator
 from symmop.core.state_values import state_values
 from symmop.core.variables import substitute
 from symmop.gaussian.weight_expr import LongConstant, square_root
@@ -79,6 +81,29 @@ class Bells:
             height = _one_root(height * square_root(2 * sp.pi * variance))
             value = height * sp.exp(sp.factor(exponent.xreplace({x: mean})))
             yield CompletedSquare(states, RegionTerm(term), value, mean, variance)
+
+
+def tail_lines(density: object, event: object, name: str) -> tuple[Between, ...]:
+    """The working of the probability of an interval, under a sum of normal densities."""
+    x, lines = sp.Symbol(name), []
+    holds = event.args[0].cond if isinstance(event, sp.Piecewise) else sp.true
+    parts = sp.And.make_args(holds) if event == indicator(holds) else ()
+    bounds = [p.reversed if getattr(p, "rhs", None) == x else p for p in parts]
+    if not (
+        bounds
+        and all(b.has(x) for b in bounds)
+        and is_plain(density)
+        and (span := span_of(sp.And(*bounds), x))
+    ):
+        return ()
+    for _, term, area, mean, variance in bells_of(density, [name]).rows[()].lines({}, name):
+        primitive = area * sp.erfc((mean - x) / sp.sqrt(2) / sp.sqrt(variance)) / 2
+        low, high = (
+            area * int(end == sp.oo) if end.is_infinite else primitive.xreplace({x: end})
+            for end in span
+        )
+        lines.append(Between({}, term, high - low, *span, primitive))
+    return tuple(lines)
 
 
 def _one_root(product: sp.Expr) -> sp.Expr:
@@ -177,6 +202,8 @@ def laws_of(density: object, name: str) -> tuple[NamedLaw, ...]:
         is_own = all(bound.has(x) for bound in sp.And.make_args(condition))
         if is_own and (span := span_of(condition, x)) and span[0] is not -sp.oo:
             return _on_interval(value, x, *span)
+    if isinstance(density, Terms) and len(density.terms) == 2:
+        return _triangle(density.terms, x)
     if isinstance(density, sp.Expr) and is_plain(density) and _size(density) <= 3:
         with suppress(ModelError):
             terms = [(t, _bell(t, x)) for t in bells_of(density, [name]).rows[()].terms]
@@ -190,6 +217,19 @@ def laws_of(density: object, name: str) -> tuple[NamedLaw, ...]:
                     NamedLaw("N", b[2:], sp.S(w)) for (_, b), w in zip(terms, weights, strict=True)
                 )
     return ()
+
+
+def _triangle(terms: Sequence[RegionTerm], x: sp.Symbol) -> tuple[NamedLaw, ...]:
+    """Two straight lines that rise from 0 and fall to 0, and meet."""
+    (up, left), (down, right) = ((t.value, span_of(t.condition, x)) for t in terms)
+    if not (left and right and left[1] == right[0]) or any(
+        t.deltas or t.condition.free_symbols != {x} for t in terms
+    ):
+        return ()
+    ends = (up, left[0]), (up - down, left[1]), (down, right[1])
+    is_straight = all(side.is_polynomial(x) and sp.degree(side, x) == 1 for side in (up, down))
+    is_triangle = is_straight and all(side.xreplace({x: at}) == 0 for side, at in ends)
+    return (NamedLaw("Triangular", (*left, right[1])),) * is_triangle
 
 
 def _on_interval(value: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> tuple[NamedLaw, ...]:

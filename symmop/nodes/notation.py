@@ -1,7 +1,7 @@
 """Definitions as text that `sm.model` reads back, and as LaTeX."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -9,12 +9,13 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from symmop.core.digits import rational_text
+from symmop.core.display.conditions import condition_parts
 from symmop.core.display.latex import LatexWriter, latex_name, latex_text
 from symmop.core.display.text import display_form, plain_name
 from symmop.core.parsing.arithmetic import WORDS
-from symmop.core.piecewise import leaves
+from symmop.core.piecewise import by_cases, leaves
 from symmop.core.state_values import State, state_value
-from symmop.core.states import States
+from symmop.core.states import Setting, States
 from symmop.nodes.laws import GammaLaw, Law, NormalLaw, TableLaw, TrialsLaw, TypedLaw
 
 _RESERVED = {*WORDS, "if", "else", "for", "when", "where", "otherwise", "elsewhere", "and", "or"}
@@ -53,15 +54,14 @@ def _call(law: Law) -> tuple[str, list[tuple[str, sp.Expr]]]:
     return "N" if isinstance(law, NormalLaw) else name, arguments
 
 
-def _chains(inequalities: Iterable[Relational]) -> list[list[Relational]]:
-    """Inequalities in runs such as 0 < x, x < 1, where each starts with the end of the last."""
-    chains = [[inequality] for inequality in inequalities]
-    while True:
-        pairs = ((a, b) for a in chains for b in chains if a is not b and a[-1].gts == b[0].lts)
-        if (pair := next(pairs, None)) is None:
-            return chains
-        chains.remove(pair[1])
-        pair[0].extend(pair[1])
+def by_settings(parents: tuple[str, ...], rows: Mapping[Setting, sp.Expr]) -> sp.Expr:
+    """One definition by cases, from a definition for each setting of some discrete parents."""
+    *others, (_, last) = rows.items()
+    cases = []
+    for setting, row in (pair for pair in others if pair[1] != last):
+        pairs = zip(map(sp.Symbol, parents), map(state_value, setting), strict=True)
+        cases.append((row, sp.And(*(sp.Eq(*pair, evaluate=False) for pair in pairs))))
+    return by_cases(cases, last)
 
 
 class NotationPrinter(StrPrinter):
@@ -138,19 +138,10 @@ class NotationPrinter(StrPrinter):
             right = next(typed, right)
         return f"{self._print(expr.lhs)} {expr.rel_op.replace('==', '=')} {right}"
 
-    def _print_And(self, expr: sp.And) -> str:
-        parts = sorted(expr.args, key=sp.default_sort_key)
-        bounds = [p for p in parts if isinstance(p, Relational) and p.rel_op[0] in "<>"]
-        others = (part for part in parts if part not in bounds)
-        texts = [f"({self._print(p)})" if isinstance(p, sp.Or) else self._print(p) for p in others]
-        for chain in _chains(bounds):
-            links = (f" {link.rel_op.replace('>', '<')} {self._print(link.gts)}" for link in chain)
-            whole = self._print(chain[0].lts) + "".join(links)
-            texts.append(whole if chain[1:] else self._print(chain[0]))
-        return " and ".join(texts)
+    def _print_And(self, expr: sp.And | sp.Or) -> str:
+        return " and ".join(condition_parts(expr, self._print))
 
-    def _print_Or(self, expr: sp.Or) -> str:
-        return " or ".join(sorted(map(self._print, expr.args)))
+    _print_Or = _print_And
 
     def _print_Not(self, expr: sp.Not) -> str:
         return f"not ({self._print(expr.args[0])})"

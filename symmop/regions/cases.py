@@ -11,7 +11,6 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symmop.core.forms import shortest_form
 from symmop.core.intervals import decide_sign
 from symmop.regions.closed_form import NoClosedForm
 from symmop.regions.function import RegionFunction
@@ -133,22 +132,3 @@ def segments_of(cases: Sequence[Case], x: sp.Symbol, known: Boolean) -> list[Seg
     segments.sort(key=cmp_to_key(order))
     ends = [end for segment in segments for end in segment[:2]]
     return segments if all(at_most(*pair, known) for pair in pairwise(ends)) else None
-
-
-def tidied(value: sp.Expr, known: Boolean) -> sp.Expr:
-    """The shortest form, in which each linear factor is positive where the conditions hold.
-
-    >>> x, a, b = sp.symbols("x a b")
-    >>> tidied(a / (a - b) - x / (a - b), (a < x) & (x < b))
-    (-a + x)/(-a + b)
-    """
-    if (value := shortest_form(value)).is_Piecewise:
-        cases = ((tidied(part, known & when), when) for part, when in value.args)
-        return sp.Piecewise(*cases, evaluate=False)
-    factors = []
-    for factor in sp.Mul.make_args(value):
-        base, power = factor.as_base_exp()
-        is_sum = base.is_Add and base.free_symbols and power.is_Integer and base.is_polynomial()
-        is_turned = is_sum and value.is_Mul and at_most(base, sp.S.Zero, known)
-        factors += [(-base) ** power, (-1) ** power] if is_turned else [factor]
-    return sp.Mul(*factors) if len(factors) > len(sp.Mul.make_args(value)) else value

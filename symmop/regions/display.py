@@ -1,28 +1,19 @@
 """Densities by cases as short text and as LaTeX, with conditions such as 0 < y < x < 1."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symmop.core.display.conditions import condition_latex, condition_text
 from symmop.core.display.latex import latex, latex_name
 from symmop.core.display.text import plain_name, text
 from symmop.core.numbers import with_float_constants
-from symmop.regions.cases import Case, tidied
+from symmop.core.tidying import tidied
+from symmop.regions.cases import Case
 
 _MOST_CASES = 8
 _LONGEST_REPR = 110
-
-
-class _Style(NamedTuple):
-    show: Callable[[sp.Basic], str]
-    below: str
-    at_most: str
-    comma: str
-
-
-_TEXT, _LATEX = _Style(text, "<", "<=", ", "), _Style(latex, r"\lt", r"\leq", r",\ ")
 
 
 def cases_text(
@@ -31,7 +22,7 @@ def cases_text(
     """One line, which has the formulas if they are short."""
     body = f"{len(cases):,} case{'s' * (len(cases) != 1)}"
     if len(cases) <= 3:
-        rows = (_row(case, known, exact, _TEXT) for case in cases)
+        rows = (_row(case, known, exact, text) for case in cases)
         formulas = "; ".join(value + f" for {where}" * bool(where) for value, where in rows)
         body = formulas if len(formulas) <= _LONGEST_REPR else body
     return f"<{'' if exact else 'approximate '}{kind} of {plain_name(', '.join(names))}: {body}>"
@@ -41,7 +32,7 @@ def cases_latex(cases: Sequence[Case], known: Boolean, exact: bool) -> str:
     """A brace with a line for each of the first few cases. Point masses stand before it."""
 
     def brace(group: Sequence[Case]) -> str:
-        rows = [_row(c, known, exact, _LATEX) for c in group[:_MOST_CASES]]
+        rows = [_row(c, known, exact, latex) for c in group[:_MOST_CASES]]
         if len(rows) == 1 and not rows[0][1]:
             return rows[0][0]
         more = [(r"\vdots", rf"\text{{{len(group) - len(rows):,} more cases}}")]
@@ -55,34 +46,16 @@ def cases_latex(cases: Sequence[Case], known: Boolean, exact: bool) -> str:
 
 def density_latex(names: Sequence[str], cases: Sequence[Case], known: Boolean, exact: bool) -> str:
     """f(x) = its cases, and then what is assumed of the parameters."""
-    assumed = _condition(known, _LATEX)
+    assumed = condition_latex(known)
     note = rf" \qquad ({assumed})" if assumed else ""
     arguments, relation = ", ".join(map(latex_name, names)), "=" if exact else r"\approx"
     return rf"$\displaystyle f({arguments}) {relation} {cases_latex(cases, known, exact)}{note}$"
 
 
-def _row(case: Case, known: Boolean, exact: bool, style: _Style) -> tuple[str, str]:
+def _row(
+    case: Case, known: Boolean, exact: bool, show: Callable[[sp.Basic], str]
+) -> tuple[str, str]:
     holds = case.where & case.when
     value = tidied(case.value, known & holds)
     factors = value if exact else with_float_constants(value), *map(sp.DiracDelta, case.deltas)
-    return style.show(sp.Mul(*factors)), _condition(holds, style)
-
-
-def _condition(condition: Boolean, style: _Style) -> str:
-    """A conjunction, with each inequality joined to one that starts where it ends."""
-    parts = [part for part in sp.ordered(sp.And.make_args(condition)) if part is not sp.true]
-    links, others = sp.sift(parts, lambda part: hasattr(part, "lts"), binary=True)
-    chains = []
-    while links:
-        tops = {link.gts for link in links if link.gts.is_Symbol}
-        chain = [next((link for link in links if link.lts not in tops), links[0])]
-        links.remove(chain[0])
-        while (last := chain[-1].gts).is_Symbol and (after := [k for k in links if k.lts == last]):
-            chain.append(after[0])
-            links.remove(after[0])
-        signs = (style.at_most if "=" in link.rel_op else style.below for link in chain)
-        steps = (f" {sign} {style.show(k.gts)}" for sign, k in zip(signs, chain, strict=True))
-        chains.append(
-            style.show(chain[0].lts) + "".join(steps) if chain[1:] else style.show(chain[0])
-        )
-    return style.comma.join([*chains, *map(style.show, others)])
+    return show(sp.Mul(*factors)), (condition_text if show is text else condition_latex)(holds)

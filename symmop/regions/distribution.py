@@ -14,6 +14,7 @@ from symmop.core.derivation.steps import Derivation
 from symmop.core.distribution import Distribution
 from symmop.core.forms import shortest_form
 from symmop.core.intervals import decide_sign
+from symmop.core.tidying import tidied
 from symmop.mop.collapse import MixedJoint
 from symmop.mop.density import Density
 from symmop.mop.mixed import MixedDistribution
@@ -25,7 +26,6 @@ from symmop.regions.cases import Case, Segment, function_from, segments_of, span
 from symmop.regions.formulas import FormulaDistribution
 from symmop.regions.function import RegionFunction
 from symmop.regions.mops import function_of_mop, mop_of
-from symmop.regions.ratios import neat
 from symmop.regions.reading import function_of
 
 
@@ -49,8 +49,10 @@ def distribution_of(
         return _density(spread, general, derivation) or general
     if len(names) > 1 or general.parameters:
         return general
-    masses = {general.variables[0] - c.deltas[0]: neat(c.value) for c in general.cases if c.deltas}
-    scale = neat(1 / neat(1 - sp.Add(*masses.values()))) if spread else 1
+    masses = {
+        general.variables[0] - c.deltas[0]: tidied(c.value) for c in general.cases if c.deltas
+    }
+    scale = tidied(1 / tidied(1 - sp.Add(*masses.values()))) if spread else 1
     scaled = [case._replace(value=scale * case.value) for case in spread]
     continuous = _density(scaled, general, None) if spread else None
     if spread and continuous is None:
@@ -94,19 +96,19 @@ def distribution_from_cdf(
     x, masses, reached, spread = sp.Symbol(name), {}, sp.S.Zero, []
     for low, high, formula in [*pieces, (pieces[-1][1], sp.oo, sp.S.One)]:
         if low.is_finite and decide_sign(jump := end_value(formula, x, low, "+") - reached) == 1:
-            masses[low] = neat(jump)
+            masses[low] = tidied(jump)
         reached = end_value(formula, x, high, "-") if high.is_finite else sp.S.One
         if formula.has(x):
             spread.append(
                 (low, high, formula - sp.Add(*masses.values()), reached - sum(masses.values()))
             )
     continuous: Distribution | None = None
-    weight = neat(sp.S.One - sum(masses.values()))
+    weight = tidied(sp.S.One - sum(masses.values()))
     if spread:
         segments = [Segment(a, b, shortest_form(f.diff(x) / weight)) for a, b, f, _ in spread]
         formulas = {-sp.oo: sp.S.Zero}
         for low, high, formula, top in spread:
-            formulas |= {low: shortest_form(formula / weight), high: neat(top / weight)}
+            formulas |= {low: shortest_form(formula / weight), high: tidied(top / weight)}
         cdf = [Stretch(*pair) for pair in formulas.items() if pair[0] is not sp.oo]
         own = partial(_continuous_moment, moment, masses, weight) if moment else None
         told = None if masses else derivation

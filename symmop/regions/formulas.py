@@ -20,9 +20,10 @@ from symmop.core.errors import EvidenceError, ModelError
 from symmop.core.numbers import Value, to_float
 from symmop.core.piecewise import by_cases
 from symmop.core.ranges import Range
+from symmop.core.tidying import tidied
 from symmop.core.timeout import in_time
 from symmop.regions import display
-from symmop.regions.cases import Case, Segment, tidied
+from symmop.regions.cases import Case, Segment
 from symmop.regions.closed_form import NoClosedForm
 from symmop.regions.curve import Curve
 from symmop.regions.modes import highest_point

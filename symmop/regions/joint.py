@@ -19,11 +19,12 @@ from symmop.core.forms import shortest_form
 from symmop.core.numbers import Value
 from symmop.core.piecewise import by_cases
 from symmop.core.ranges import Range
+from symmop.core.tidying import tidied
 from symmop.core.timeout import in_time
 from symmop.core.variables import substitute
 from symmop.regions import display
 from symmop.regions.calculus import cumulative, decays, extent, integrate_out, private, renamed
-from symmop.regions.cases import Case, cells_of, function_from, list_cases, segments_of, tidied
+from symmop.regions.cases import Case, cells_of, function_from, list_cases, segments_of
 from symmop.regions.closed_form import NoClosedForm
 from symmop.regions.drawing import draw_jointly
 from symmop.regions.floats import FloatCases

@@ -1,7 +1,7 @@
 """Bayes' rule: a function divided by the mass of the evidence, which may depend on parameters."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cache, reduce
 from operator import mul
 
@@ -10,8 +10,8 @@ from sympy.logic.boolalg import Boolean
 
 from symmop.core.display.text import text
 from symmop.core.errors import ModelError
-from symmop.core.forms import expanded, shortest_form
 from symmop.core.intervals import decide_sign, is_zero
+from symmop.core.tidying import tidied
 from symmop.regions.antiderivative import partial_fractions
 from symmop.regions.closed_form import ClosedForm, Shape
 from symmop.regions.function import RegionFunction
@@ -21,8 +21,6 @@ from symmop.regions.reading import ONE, ZERO, function_of, indicator_of, possibl
 from symmop.regions.rows import Region
 from symmop.regions.writing import affine_of, cases_in
 
-_SHORT = 200  # operations in a formula that is still worth factoring
-_TINY = 5  # parts of a formula, as in 1/(e - 1)
 _MOST_POLES = 15  # as many as the maximum of four exponentials has
 
 
@@ -37,7 +35,7 @@ def divide(function: RegionFunction, mass: RegionFunction) -> RegionFunction:
     for value, _, _, region in cases_in(mass.disjoint()):
         if not _is_zero(value):
             cell = RegionFunction(mass.coordinates, {region: ClosedForm.of(mass.ring.one)})
-            ratio, rest = neat(1 / neat(value)).as_coeff_Mul(rational=True)
+            ratio, rest = tidied(1 / tidied(value)).as_coeff_Mul(rational=True)
             shape = Shape(constant=1 if rest == 1 else rest)
             scale = RegionFunction((), {Region(): ClosedForm.of(ZERO.ring.one, shape)})
             inverse += cell * scale * function_of(ratio, ())
@@ -63,8 +61,11 @@ def quotient(top: RegionFunction, mass: RegionFunction, assumptions: Boolean) ->
     for value, condition, _, region in cases_in(both, known):
         above, below = value.xreplace({marker: 0}), value.coeff(marker)
         if not _is_zero(below):
-            groups[neat(above / below)].append((condition, region))
-    ranked = sorted(groups, key=lambda v: not all(is_flat(r.inequalities) for _, r in groups[v]))
+            groups[tidied(above / below)].append((condition, region))
+    # Borders come first, and 0 is left for "otherwise".
+    ranked = sorted(
+        groups, key=lambda v: (not all(is_flat(r.inequalities) for _, r in groups[v]), v == 0)
+    )
     cases = [(value, sp.Or(*(condition for condition, _ in groups[value]))) for value in ranked]
     one = ClosedForm.of(both.ring.one)
     covered = RegionFunction(both.coordinates, {r: one for g in groups.values() for _, r in g})
@@ -107,50 +108,6 @@ def in_symbols(function: RegionFunction, names: Collection[str] = ()) -> RegionF
         )
         for r, f in function.terms.items()
     )
-
-
-def neat(value: sp.Expr) -> sp.Expr:
-    """A result as a textbook would leave it: a fraction in lowest terms, or a plain sum."""
-    terms = (term.as_coeff_Mul()[1] for term in sp.Add.make_args(value))
-    is_plain = value.is_number and all(term == 1 or isinstance(term, sp.exp) for term in terms)
-    is_tiny = len([*sp.preorder_traversal(value)]) <= _TINY
-    if is_plain or is_tiny or sp.count_ops(value) > _SHORT:
-        return value
-    if value.has(sp.erfc) and all((abs(f.args[0]) < 2) is sp.true for f in value.atoms(sp.erfc)):
-        value = min(value, value.rewrite(sp.erf), key=lambda v: sp.count_ops(sp.together(v)))
-    short = shortest_form(value)
-    forms = [short, sp.powsimp(short, combine="exp")]
-    if short.has(sp.erf, sp.erfc):
-        forms += [sp.factor_terms(sp.together(short)), *_divided_out(value)]
-    short = min(forms, key=sp.count_ops)
-    for below in (p for p in sp.Mul.make_args(short) if p.is_Pow and p.exp == -1):
-        if below.base.is_Add and below.is_number and decide_sign(below.base) == -1:
-            short = sp.Mul(1 / -below.base, -(short / below))
-    if short.is_Mul and short.could_extract_minus_sign():  # -(b - a)/c is (a - b)/c.
-        for part in (part for part in short.args if part.is_Add):
-            if any(term.could_extract_minus_sign() for term in part.args):
-                return sp.Mul(-part, -sp.Mul(*(other for other in short.args if other != part)))
-    return short
-
-
-def _divided_out(value: sp.Expr) -> Iterator[sp.Expr]:
-    """A value as a + b/Z + c/Z², where Z is a normal mass below the bar, as in μ + φ(μ)/Φ(μ)."""
-    below = (p.base for p in value.atoms(sp.Pow) if p.exp.is_Integer and p.exp < 0)
-    for base in sorted(below, key=sp.default_sort_key):
-        for tail in sorted(base.atoms(sp.erf, sp.erfc), key=sp.default_sort_key)[:1]:
-            z, (slope, rest) = sp.Dummy(), (base.coeff(tail), base.xreplace({tail: 0}))
-            if slope == 0 or expanded(base - rest - slope * tail) != 0:
-                continue
-            others = expanded(rest / slope)
-            sign = decide_sign(tail + others) or decide_sign(slope) or 1
-            parts = defaultdict(list)
-            in_z = value.xreplace({base: slope * sign * z}).xreplace({tail: sign * z - others})
-            for term in sp.Add.make_args(expanded(in_z)):
-                coefficient, power = term.as_independent(z, as_Add=False)
-                parts[power].append(sp.powsimp(coefficient, combine="exp"))
-            sums = (sp.factor_terms(sp.Add(*terms)) * power for power, terms in parts.items())
-            yield sp.Add(*sums).xreplace({z: sign * (tail + others)})
-            return
 
 
 def _is_zero(value: sp.Expr) -> bool:

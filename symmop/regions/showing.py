@@ -1,21 +1,23 @@
 """Functions on regions, and their integrals, as a derivation shows them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import product
+from operator import add
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symmop.core.derivation.factoring import factored
 from symmop.core.derivation.terms import Between, CompletedSquare, Line, RegionTerm, Sifting, Terms
+from symmop.core.tidying import tidied, with_squares
 from symmop.regions.closed_form import ClosedForm, coefficients_in
 from symmop.regions.end_values import limit_at, limit_at_infinity
 from symmop.regions.function import RegionFunction
 from symmop.regions.integration import antiderivatives, ends
-from symmop.regions.polyhedra import Polyhedron, Row, contains, opposite, polyhedron
-from symmop.regions.ratios import quotient
+from symmop.regions.polyhedra import Row, polyhedron
+from symmop.regions.ratios import in_symbols, quotient
 from symmop.regions.reading import ONE, indicator_of
-from symmop.regions.rows import Region, row_of, solve
+from symmop.regions.rows import Region, solve
 from symmop.regions.writing import cases_in, expr_of
 
 MOST_TERMS = 500  # of a function whose regions are still told apart
@@ -37,17 +39,12 @@ class Writer:
     def value(self, function: RegionFunction) -> sp.Expr | Terms:
         """A function by its terms, or as one formula if it has no regions to show."""
         if not function.names and not any(region.deltas for region in function.terms):
-            number = quotient(function, ONE, self.assumptions)
-            return (
-                factored(number, lambda _: False)
-                if number.free_symbols and not number.is_Piecewise
-                else number
-            )
+            return quotient(function, ONE, self.assumptions)
         overlaps = len(function.terms) > MOST_TERMS
         function = self._arranged(function) if overlaps else self._arranged(function).disjoint()
         terms = tuple(self._terms(function))
         if len(terms) == 1 and terms[0][1:] == (sp.true, ()):
-            return terms[0].value
+            return tidied(terms[0].value, self.assumptions)
         return Terms(terms, overlaps)
 
     def lines(
@@ -85,9 +82,11 @@ class Writer:
                     continue
                 (low, start), (high, stop) = end(primitive, *lower[:2]), end(primitive, *upper[:2])
                 place = RegionFunction(part.coordinates, {Region(where, region.deltas): one})
+                if not any(any(row[: len(part.names)]) for row, _ in where):
+                    place = place if region.deltas else in_symbols(place).disjoint()
                 for unit, condition, deltas in self._terms(place):
                     integrand, antiderivative, value = (
-                        _formula(f, part, r, unit)
+                        unit * expr_of(f, part.symbols, r)
                         for f, r in (
                             (form, inside | where),
                             (primitive, inside | where),
@@ -101,9 +100,10 @@ class Writer:
         self, states: Mapping[str, str], part: RegionFunction, x: int
     ) -> Iterator[CompletedSquare]:
         ((region, form),), name = part.terms.items(), str(part.coordinates[x])
-        for shape, poly in form.terms.items():
-            bell = RegionFunction(part.coordinates, {region: ClosedForm.of(poly, shape)})
-            _, b, a = (c.as_expr(*part.symbols) for c in coefficients_in(shape.exponent, x))
+        for exponent in dict.fromkeys(shape.exponent for shape in form.terms):
+            alike = (ClosedForm.of(p, s) for s, p in form.terms.items() if s.exponent == exponent)
+            bell = RegionFunction(part.coordinates, {region: reduce(add, alike)})
+            _, b, a = (c.as_expr(*part.symbols) for c in coefficients_in(exponent, x))
             values = [term.value for term in self._terms(bell.integrate(name).on(part.coordinates))]
             for term in self._terms(bell):
                 yield CompletedSquare(
@@ -119,8 +119,7 @@ class Writer:
 
     def _terms(self, function: RegionFunction) -> Iterator[RegionTerm]:
         known = next(iter(self._allowed.on(function.coordinates).terms), Region()).inequalities
-        for value, condition, deltas, region in cases_in(function, known):
-            yield RegionTerm(_neat(value, function, region.inequalities), condition, deltas)
+        return (RegionTerm(with_squares(c.value), *c[1:3]) for c in cases_in(function, known))
 
 
 def _sifting(states: Mapping[str, str], term: RegionTerm, x: sp.Symbol) -> Sifting:
@@ -133,28 +132,3 @@ def _sifting(states: Mapping[str, str], term: RegionTerm, x: sp.Symbol) -> Sifti
 
 def _is_bell(form: ClosedForm, x: int) -> bool:
     return all(shape.exponent and shape.exponent.degree(x) == 2 for shape in form.terms)
-
-
-def _formula(form: ClosedForm, like: RegionFunction, region: Polyhedron, unit: sp.Expr) -> sp.Expr:
-    return _neat(unit * expr_of(form, like.symbols, region), like, region)
-
-
-def _neat(value: sp.Expr, like: RegionFunction, region: Polyhedron) -> sp.Expr:
-    """A formula in factors that are positive on a region, where they have one sign."""
-
-    def is_negative(factor: sp.Expr) -> bool:
-        if not factor.free_symbols <= set(like.symbols):
-            return False
-        gens = zip(like.symbols, like.ring.gens, strict=True)
-        poly = like.ring.from_expr(
-            factor.xreplace({s: g.as_expr() for s, g in gens if s.is_Symbol})
-        )
-        return contains([(opposite(row_of(poly)), False)], region)
-
-    shown = factored(value, is_negative)
-    if not (shown.is_Mul and shown.could_extract_minus_sign()):
-        return shown
-    # The region may not bound a variable, as in the likelihood of a chance. Then 1 - x reads best.
-    half = dict.fromkeys(value.free_symbols, sp.S.Half)
-    other = factored(value, lambda factor: bool(factor.xreplace(half).is_negative))
-    return shown if other.could_extract_minus_sign() else other

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 
 from symmop.core.derivation.notation import TextNotation, with_phi
+from symmop.core.display.conditions import condition_latex
 from symmop.core.display.latex import latex_name, latex_text, latex_words
-from symmop.core.display.tables import Cases, cases_latex, grid_latex, value_latex
+from symmop.core.display.tables import grid_latex, value_latex
 
+_NAME = 15
 _LINE = 85  # printed characters, roughly, that fit across a page
 #: The signs that a label may hold, such as that of ``P(X <= 1 | K=2)``.
 _SIGNS = {
@@ -40,13 +42,20 @@ class LatexNotation(TextNotation):
 
     times, given, space = r" \cdot ", r" \quad\text{at } ", r"\ "
     indent, at_least = r"\qquad ", r"{}\geq "
-    proportional, signs = r" \propto ", {"<": r"\lt", "<=": r"\leq"}
+    proportional, about, has_bars = r" \propto ", r" \approx ", True
 
     def atom(self, value: object) -> str:
         return value_latex(with_phi(value), self.full)
 
-    def cases(self, cases: Cases) -> str:
-        return cases_latex(cases, self.value, self.most_rows)
+    def by_states(self, rows: Sequence[tuple[str, str]]) -> str:
+        rows = [(value, states and rf"\text{{if }} {states}") for value, states in rows]
+        if any(re.search(r"[A-Za-z]", re.sub(r"\\[a-z]+", "", value)) for value, _ in rows):
+            return self.pieces(rows, is_sum=False)
+        lines = r" \\[0.5ex] ".join(map(" & ".join, rows))  # Mere numbers are set small.
+        return rf"\left\lbrace \begin{{array}}{{ll}} {lines} \end{{array}} \right."
+
+    def region(self, condition: sp.Basic) -> str:
+        return condition_latex(condition, self.full)
 
     def stack(self, operation: str, lines: Sequence[str]) -> str:
         if operation == "sum":
@@ -85,15 +94,22 @@ class LatexNotation(TextNotation):
         return rf"{low} \leq {middle} \leq {high}"
 
     def operator(
-        self, kind: str, variables: Sequence[str], operand: str, ends: Sequence[sp.Expr] = ()
+        self,
+        kind: str,
+        variables: Sequence[str],
+        operand: str,
+        ends: Sequence[sp.Expr] = (),
+        events: Sequence[str] = (),
     ) -> str:
-        over = self.listed(map(self.variable, variables))
+        over, where = self.listed(map(self.variable, variables)), self.listed(events)
         if kind == "slope":
             return rf"\frac{{\partial}}{{\partial {over}}} \left[ {operand} \right]"
         if kind == "integral":
-            sign = r"\int" * len(variables) if len(variables) < 4 else r"\int\cdots\int"
+            sign = "\\" + "i" * len(variables) + "nt" if len(variables) < 4 else r"\int\cdots\int"
             steps = self.first([rf"\, d{self.variable(name)}" for name in variables])
-            return f"{sign}{self.limits(*ends) if ends else ''} {operand} {''.join(steps)}"
+            limits = f"_{{{where}}}" if events else self.limits(*ends) if ends else ""
+            return f"{sign}{limits} {operand} {''.join(steps)}"
+        over += rf"\colon {where}" * bool(events)
         sign = {"sum": r"\sum", "max": r"\max", "argmax": r"\operatorname*{arg\,max}"}[kind]
         return rf"{sign}_{{{over}}} {operand}"
 
@@ -147,16 +163,18 @@ class LatexNotation(TextNotation):
 
     def equation(self, *sides: str) -> str:
         first, *rest = sides
-        rows, used = [rest[0]], _width(first) + _width(rest[0])
-        for side in rest[1:]:
+        is_name = _width(first) <= _NAME  # The equals signs line up after a short left side.
+        rows = [f"{first} &= {rest.pop(0)}" if is_name else f"&{first}"]
+        used = _width(rows[0])
+        for side in rest:
             if (used := used + _width(side)) > _LINE:
-                rows.append(side)
-                used = _width(first) + _width(side)
+                rows.append(f"&= {side}" if is_name else rf"&\quad = {side}")
+                used = _width(first) * is_name + _width(side)
             else:
                 rows[-1] += f" = {side}"
         if len(rows) == 1:
             return " = ".join(sides)
-        return rf"\begin{{aligned}} {first} &= " + r" \\ &= ".join(rows) + r" \end{aligned}"
+        return r"\begin{aligned} " + r" \\ ".join(rows) + r" \end{aligned}"
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         return grid_latex(header, rows, len(rows), most=2 * self.most_rows)

@@ -1,17 +1,25 @@
 """What a lecturer would say and write for each rule of a derivation."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from symmop.core.derivation.notation import TextNotation
-from symmop.core.derivation.working import answer_lines, integral_lines, question_lines
-from symmop.core.display.tables import Cases, as_cases
-from symmop.core.summaries import written
+from symmop.core.derivation.notation import TextNotation, is_short
+from symmop.core.derivation.terms import variables_of
+from symmop.core.derivation.working import (
+    answer_lines,
+    chosen_state,
+    integral_lines,
+    question_lines,
+    table_working,
+    total,
+)
+from symmop.core.display.tables import as_cases
 
 if TYPE_CHECKING:
-    from symmop.core.derivation.steps import Step
+    from symmop.core.derivation.steps import Question, Step
 
 _HEADINGS = {
     "given": "The model",
@@ -39,32 +47,37 @@ _HEADINGS = {
     "join": "Put the pieces together",
     "equal": "Rewrite",
 }
-_OPERATORS = {"sum": "sum", "maximize": "max"}
 
 
 def heading(step: "Step") -> str:
     """The step in words."""
     if isinstance(step.details.get("formula"), sp.Derivative):
         return "Differentiate"
+    if step.rule == "sum" and (state := chosen_state(str(step.variable), step.inputs)):
+        return f"Take {state}"
     return str(step.details.get("heading") or _HEADINGS[step.rule].format(step.variable))
 
 
 def formulas(step: "Step", write: TextNotation) -> list[str]:
     """The step as lines of mathematics."""
-    name, details, variable = write.name(step.name), step.details, str(step.variable)
-    inputs = [write.name(label) for label in step.inputs]
+    name, details, variable = write.called(step.name, step.result), step.details, str(step.variable)
     product = write.product(step.inputs)
+    if step.rule == "given" and write.question and _is_spelt_out(step, write.question):
+        return []
+    if details.get("is_restated"):
+        return answer_lines(step, write)
     if step.rule == "buckets":
         return _plan(step, write)
     if step.rule == "integrate":
-        return integral_lines(step, _with_arguments(step, write), write)
+        return integral_lines(step, name, _result(step, write), write)
     if step.rule == "argmax":
         return _stationary_points(step, write)
-    result = write.value(step.result)
+    result = _result(step, write)
     match step.rule:
-        case "sum" | "maximize":
-            operation = write.operator(_OPERATORS[step.rule], [variable], product)
-            return [write.equation(_with_arguments(step, write), operation, result)]
+        case "sum":
+            return [write.equation(name, total(step.inputs, [variable], [], write), result)]
+        case "maximize":
+            return [write.equation(name, write.operator("max", [variable], product), result)]
         case "traceback":
             best = write.operator("argmax", [variable], product)
             known = _relevant_values(details.get("assignment", {}), step)
@@ -80,24 +93,50 @@ def formulas(step: "Step", write: TextNotation) -> list[str]:
         case "peak":
             return _peak(step, write)
         case "normalize":
-            return [write.equation(name, _share(step, write), result), *answer_lines(step, write)]
+            is_told = len(details.get("laws", ())) > 1 or [*step.inputs.values()] == [step.result]
+            sides = [_share(step, write), *[result] * (not is_told or not details.get("laws"))]
+            return [write.equation(name, *sides), *answer_lines(step, write)]
         case "limit":
             at = write.at_value(product, write.settings(details["evidence"]))
-            return [write.equation(_with_arguments(step, write), at, result)]
+            return [write.equation(name, at, result)]
         case "formula":
-            return [write.equation(name, write.in_names(details["formula"]), result)]
-        case "given" if isinstance(step.result, sp.Expr) and step.name.strip("()'") == written(
-            step.result
-        ).strip("()"):
-            return []  # A weight such as x² is named by its formula.
+            sides = [write.in_names(formula := details["formula"])]
+            if all(is_short(value, 30) for value in step.inputs.values()):
+                sides += [write.in_names(formula, step.inputs)] * (not formula.is_Derivative)
+            return [write.equation(name, *dict.fromkeys([*sides, result]))]
         case "given" if "definition" in details:
             definition = write.definition(*details["definition"])
             return [write.after(definition, write.equation(name, result))]
         case "quotient":
-            return [write.equation(name, write.fraction(*inputs), result)]
+            return [write.equation(name, write.fraction(*map(write.name, step.inputs)), result)]
         case "product":
             return [write.equation(name, product, result)]
     return [*_premises(step, write), write.equation(name, result)]
+
+
+def _is_spelt_out(step: "Step", question: "Question") -> bool:
+    """Whether a given is an event or a weight such as x², of which the name says all."""
+    is_event = step.variable in question.evidence and re.search("[<>=]", str(step.variable))
+    return bool(is_event or not re.match(r"(f|P|p|near)\(|g'*$", step.name))
+
+
+def _result(step: "Step", write: TextNotation) -> str:
+    """The result, after the arithmetic of a small table, and before the decimal of an answer."""
+    if step.rule not in ("sum", "product", "integrate", "normalize", "limit", "formula"):
+        return write.value(step.result)
+    cases = as_cases(step.result)
+    is_answer = step.rule != "product" and not step.name.isidentifier()
+
+    def row(key: tuple[str, ...]) -> str:
+        value = cases.rows[key]
+        # An integral of Gaussians is left as its working leaves it, with its square complete.
+        is_bell = isinstance(value, sp.Expr) and value.free_symbols and value.has(sp.exp)
+        shown = write.value(value if is_bell else write.tidy(value))
+        working = table_working(step, dict(zip(cases.variables, key, strict=True)), write)
+        sides = [working] * (working.replace(" ", "") not in ("", shown.replace(" ", ""))) + [shown]
+        return " = ".join(sides) + (write.rounded(value) if is_answer else "")
+
+    return write.cases(cases, row)
 
 
 def _peak(step: "Step", write: TextNotation) -> list[str]:
@@ -119,6 +158,10 @@ def _plan(step: "Step", write: TextNotation) -> list[str]:
     """The question, unless it is a maximum, and the buckets, unless there is nothing to choose."""
     question = step.details.get("question")
     lines = question_lines(question, write) if question and not question.is_maximum else []
+    lines += [
+        write.words("where") + write.space + write.definition(*line)
+        for line in step.details.get("definitions", ())
+    ]
     rows = [
         [write.variable(bucket), write.listed(map(write.name, names))]
         for bucket, names in step.details["buckets"].items()
@@ -134,11 +177,8 @@ def _share(step: "Step", write: TextNotation) -> str:
     if "mass" in details:
         return write.fraction(product, write.name(details["mass"])) if details["mass"] else product
     names = details.get("variables") or variables_of(step.result)
-    total, states = product, as_cases(step.result).variables
-    for kind in ("integral", "sum"):
-        over = [name for name in names if (name in states) == (kind == "sum")]
-        total = write.operator(kind, over, total) if over else total
-    return write.fraction(product, total)
+    states, others = sp.sift(names, as_cases(step.result).variables.__contains__, binary=True)
+    return write.fraction(product, total(step.inputs, states, others, write))
 
 
 def _stationary_points(step: "Step", write: TextNotation) -> list[str]:
@@ -180,23 +220,6 @@ def _premises(step: "Step", write: TextNotation) -> list[str]:
         knots = write.listed(map(write.value, details["knots"]))
         return [write.equation(write.words("knots"), knots)]
     return []
-
-
-def variables_of(value: object) -> list[str]:
-    """The names on which a value of a step depends, the discrete ones first."""
-    if isinstance(value, Cases):
-        inner = {name for row in value.rows.values() for name in variables_of(row)}
-        return [*value.variables, *sorted(inner)]
-    if isinstance(value, sp.Basic):
-        return sorted(found.name for found in value.free_symbols)
-    return [variable.name for variable in getattr(value, "variables", ())]
-
-
-def _with_arguments(step: "Step", write: TextNotation) -> str:
-    names = variables_of(step.result)
-    if not names or len(names) > 6 or not step.name.isidentifier():
-        return write.name(step.name)
-    return f"{write.name(step.name)}({write.listed(map(write.variable, names))})"
 
 
 def _relevant_values(assignment: Mapping[str, object], step: "Step") -> dict[str, object]:

@@ -1,21 +1,30 @@
 """The notation in which a derivation is written as plain text. That for LaTeX extends it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import sympy as sp
 from sympy.core.symbol import Str
+from sympy.logic.boolalg import Boolean
 
-from symmop.core.derivation.factoring import mop_in_factors
-from symmop.core.derivation.terms import NamedLaw, RegionTerm, Terms
-from symmop.core.display.tables import Cases
+from symmop.core.boxes import is_bounded
+from symmop.core.derivation.terms import NamedLaw, RegionTerm, Terms, variables_of
+from symmop.core.display.conditions import condition_text
+from symmop.core.display.tables import Cases, has_over
 from symmop.core.display.text import Literal, plain_name, text
+from symmop.core.tidying import tidied
+
+if TYPE_CHECKING:
+    from symmop.core.derivation.steps import Question
 
 Value = TypeVar("Value")
 
 _WIDTH = 90  # characters of text that one line of a formula may take
+_NAME = 20  # characters of a left side that is never left alone on its line
 _FEW_PIECES = 4  # of a MoP that is worth writing in factors
+_SHORT_PIECE = 150  # characters
 _PHI = sp.Function("Phi")
 
 
@@ -23,18 +32,19 @@ class TextNotation:
     """Formulas as plain text. A value that takes several lines is indented under its sign."""
 
     times, given, space, indent, at_least = " * ", " at ", " ", "    ", ">= "
-    proportional, signs = " ∝ ", {"<": "<", "<=": "<="}
+    proportional, about, has_bars = " ∝ ", " ≈ ", False
 
-    def __init__(self, full: bool) -> None:
-        self.full = full
+    def __init__(self, full: bool, question: "Question | None" = None) -> None:
+        self.full, self.question = full, question
+        self.known = question.assumptions if question else sp.true
         self.most_rows, self.most_terms = (10**9, 10**9) if full else (8, 4)
 
     def value(self, value: object) -> str:
         """Any value of a step, with a long maximum or sum broken into one term a line."""
         if isinstance(value, Cases):
-            return self.cases(value)
+            return self.cases(value, lambda key: self.value(self.tidy(value.rows[key])))
         if 0 < getattr(value, "piece_count", 0) <= _FEW_PIECES:
-            value = mop_in_factors(value)
+            value = _as_terms(value)
         if isinstance(value, Terms):
             return self.terms(value)
         if isinstance(value, sp.Piecewise) and (len(text(value)) > _WIDTH or not value.has(Str)):
@@ -57,12 +67,27 @@ class TextNotation:
             return _block(value.to_text(full=self.full).splitlines())
         return text(with_phi(value), self.full)
 
-    def cases(self, cases: Cases) -> str:
-        lines = [
-            f"{self.settings(dict(zip(cases.variables, key, strict=True)))}: {self.value(row)}"
-            for key, row in islice(cases.rows.items(), self.most_rows)
+    def tidy(self, value: Value, where: Boolean = sp.true) -> Value:
+        """A formula as a textbook leaves it. Factoring numbers that are shown rounded is no use."""
+        if not isinstance(value, sp.Expr) or value.has(sp.Max) or not is_short(value, 300):
+            return value
+        return tidied(value, self.known & where)
+
+    def cases(self, cases: Cases, show: Callable[[tuple[str, ...]], str]) -> str:
+        """A line for each setting of some discrete variables."""
+        rows = [
+            (show(key), self.settings(dict(zip(cases.variables, key, strict=True))))
+            for key in islice(cases.rows, self.most_rows)
         ]
-        return _block(lines + self.more(len(cases.rows) - len(lines))) if lines else "0"
+        if not (rows and cases.variables):
+            return rows[0][0] if rows else "0"
+        return self.by_states(
+            rows + [(dots, "") for dots in self.more(len(cases.rows) - len(rows))]
+        )
+
+    def by_states(self, rows: Sequence[tuple[str, str]]) -> str:
+        lines = (f"{states}: {value}" if states else value for value, states in rows)
+        return "\n" + _indent(lines)
 
     def terms(self, terms: Terms) -> str:
         """Each term beside its region. With point masses or overlaps, the terms are added."""
@@ -81,29 +106,17 @@ class TextNotation:
 
     def term(self, term: RegionTerm) -> str:
         """A term without its region."""
+        value = self.tidy(term.value, term.condition)
         if not term.deltas:
-            return self.atom(term.value)
-        scale = [self.factor(term.value)] * (term.value != 1)
+            return self.atom(value)
+        scale = [self.factor(value)] * (value != 1)
         return self.times.join([*scale, *map(self.delta, term.deltas)])
 
     def delta(self, argument: sp.Expr) -> str:
         return f"delta({self.atom(argument)})"
 
     def region(self, condition: sp.Basic) -> str:
-        """Inequalities, with a lower and an upper bound of one variable in one chain."""
-        parts, chains = sorted(sp.And.make_args(condition), key=sp.default_sort_key), {}
-        for low in (part for part in parts if isinstance(part, sp.Gt | sp.Ge)):
-            highs = (p for p in parts if isinstance(p, sp.Lt | sp.Le) and p.lhs == low.lhs)
-            if (high := next((p for p in highs if p not in chains), None)) is not None:
-                sign = self.signs[low.reversed.rel_op]
-                chains[low], chains[high] = f"{self.atom(low.rhs)} {sign} {self.atom(high)}", ""
-        parts.sort(key=lambda part: (len(part.free_symbols), str(part.args[:1])))
-        return self.listed(filter(None, (chains.get(p, self.relation(p)) for p in parts)))
-
-    def relation(self, relation: sp.Basic) -> str:
-        if isinstance(relation, sp.Eq):
-            return f"{self.atom(relation.lhs)} = {self.atom(relation.rhs)}"
-        return self.atom(relation)
+        return condition_text(condition, self.full)
 
     def factor(self, value: sp.Expr) -> str:
         """A value that can stand in a product."""
@@ -113,32 +126,60 @@ class TextNotation:
     def brackets(self, inside: str) -> str:
         return f"({inside})"
 
-    def product(self, names: Iterable[str]) -> str:
-        return self.times.join(self.first([*map(self.name, names)]))
+    def product(self, factors: Iterable[str] | Mapping[str, object]) -> str:
+        """Some steps by their names, with their arguments if their values are given too."""
+        values = factors if isinstance(factors, Mapping) else dict.fromkeys(factors)
+        shown = [self.called(*pair) for pair in islice(values.items(), self.most_rows + 1)]
+        return self.times.join(self.first(shown)) or "1"
+
+    def called(self, name: str, value: object) -> str:
+        """The name of a step. A message also has its variables, as in h1(X)."""
+        names = variables_of(value) if re.fullmatch(r"[hm][0-9]+", name) else []
+        if asked := names and self.question:
+            names = [n for n in names if n in asked.variables or n in asked.evidence]
+        arguments = f"({self.listed(map(self.variable, names))})" * (0 < len(names) <= 6)
+        return self.name(name) + arguments
 
     def first(self, items: Sequence[str]) -> list[str]:
         """The first few items, and dots for any others."""
         return [*items[: self.most_rows], *[self.words("…")] * (len(items) > self.most_rows)]
 
-    def in_names(self, formula: sp.Expr) -> str:
-        """A formula whose symbols are the names of steps."""
+    def in_names(self, formula: sp.Expr, values: Mapping[str, sp.Expr] | None = None) -> str:
+        """A formula whose symbols are the names of steps, or with their `values` put in."""
         if isinstance(formula, sp.Derivative):
             return self.operator(
                 "slope", [*map(str, formula.variables)], self.in_names(formula.expr)
             )
-        labels = {symbol: Literal(self.name(symbol.name)) for symbol in formula.free_symbols}
+
+        def part(symbol: sp.Symbol, is_alone: bool) -> Literal:
+            if not values or symbol.name not in values:
+                return Literal(self.name(symbol.name))
+            value = self.tidy(values[symbol.name])
+            is_bare = not value.could_extract_minus_sign() and not with_phi(value).is_Add
+            is_bare &= is_alone or value.is_Integer or value.is_Symbol or value.is_Function
+            return Literal(self.atom(value) if is_bare else self.brackets(self.atom(value)))
+
+        def shown(term: sp.Expr) -> str:
+            alone = (term, -term, *(term.as_numer_denom() if self.has_bars else ()))
+            return self.atom(term.xreplace({s: part(s, s in alone) for s in term.free_symbols}))
+
         terms = sorted(sp.Add.make_args(formula), key=sp.Expr.could_extract_minus_sign)
-        return " + ".join(self.atom(term.xreplace(labels)) for term in terms).replace("+ -", "- ")
+        words = " + ".join(map(shown, terms)).replace("+ -", "- ")
+        return words if values else words.replace("**", "^")
 
     def law(self, law: NamedLaw) -> str:
         """A distribution by name, as in ``Gamma(4, rate=3)``."""
         parts = [*map(self.atom, law.parameters)]
         if law.name == "Gamma":
             parts[1] = f"{self.words('rate')}={parts[1]}"
-        weight = [self.factor(law.weight)] * (law.weight != 1)
-        return self.times.join(
-            [*weight, self.variable(law.name) + self.brackets(self.listed(parts))]
-        )
+        return self.variable(law.name) + self.brackets(self.listed(parts))
+
+    def rounded(self, value: object) -> str:
+        """The decimal that follows an exact number whose size is not plain to see."""
+        if not (isinstance(value, sp.Expr) and value.is_number and is_short(value, 1000)):
+            return ""
+        is_plain = value.is_Rational and value.q < 1000
+        return "" if is_plain else self.about + self.atom(float(value.evalf(6)))
 
     def definition(self, words: str, latex: str) -> str:
         """A line of a written model, which comes in both notations."""
@@ -237,10 +278,16 @@ class TextNotation:
         return f"{low} <= {middle} <= {high}"
 
     def operator(
-        self, kind: str, variables: Sequence[str], operand: str, ends: Sequence[sp.Expr] = ()
+        self,
+        kind: str,
+        variables: Sequence[str],
+        operand: str,
+        ends: Sequence[sp.Expr] = (),
+        events: Sequence[str] = (),
     ) -> str:
+        """A sum, an integral or the like, between two `ends` or where some `events` hold."""
         over = self.listed(self.first([*map(self.variable, variables)]))
-        over += self.limits(*ends) if ends else ""
+        over += f": {self.listed(events)}" if events else self.limits(*ends) if ends else ""
         return f"d/d{over} [{operand}]" if kind == "slope" else f"{kind}[{over}] {operand}"
 
     def implies(self, premise: str, conclusion: str) -> str:
@@ -251,9 +298,10 @@ class TextNotation:
         return f"{top} / {bottom}"
 
     def equation(self, *sides: str) -> str:
-        lines = [" = ".join(sides[:2])]
-        for side in sides[2:]:
-            if len(lines[-1]) + len(side.split("\n")[0]) > _WIDTH:
+        lines = [sides[0]]
+        for side in sides[1:]:
+            head = side.split("\n")[0]
+            if head and len(lines[-1]) > _NAME and len(lines[-1]) + len(head) > _WIDTH:
                 lines.append("   ")
             lines[-1] += f" = {side}"
         return "\n".join(lines).replace("= \n", "=\n")
@@ -269,8 +317,46 @@ def with_phi(value: Value) -> Value:
     """A formula with Φ, the standard normal distribution function, for each error function."""
     if not (isinstance(value, sp.Basic) and value.has(sp.erf, sp.erfc)):
         return value
-    shown = value.replace(sp.erfc, lambda z: 2 * _PHI(sp.factor_terms(-z * sp.sqrt(2))))
-    return shown.replace(sp.erf, lambda z: 2 * _PHI(sp.factor_terms(z * sp.sqrt(2))) - 1)
+
+    def erf(z: sp.Expr) -> sp.Expr:
+        """2 Φ(z√2) - 1, turned so that Φ rises with its first symbol."""
+        z = sp.expand(z * sp.sqrt(2))
+        first = min(z.free_symbols, key=str, default=None)
+        leading = z if first is None else z.diff(first)
+        sign = -1 if leading.could_extract_minus_sign() else 1
+        return sign * (2 * _PHI(sp.together(sp.expand(sign * z))) - 1)
+
+    shown = value.replace(sp.erfc, lambda z: 1 - erf(z)).replace(sp.erf, erf)
+
+    def with_contents(product: sp.Expr) -> sp.Expr:
+        """A product with 2 (1 - Φ) for 2 - 2Φ, so that the 2 can cancel."""
+        pairs = (factor.as_base_exp() for factor in product.args)
+        parts = ((p, n) for b, n in pairs for p in (b.primitive() if b.has(_PHI) else [b]))
+        return sp.Mul(*(part**power for part, power in parts))
+
+    return shown.replace(lambda part: part.is_Mul and part.has(_PHI), with_contents)
+
+
+def is_short(value: object, most: int) -> bool:
+    """Whether a formula has at most so many characters, and no number that is shown rounded."""
+    if not isinstance(value, sp.Expr) or has_over(value, most // 2):
+        return False
+    return len(words := text(value)) <= most and "…" not in words
+
+
+def _as_terms(mop: Any) -> object:
+    """A MoP of short polynomials on bounded boxes as `Terms`; any other as it is."""
+    terms = []
+    for box, poly in mop.pieces:
+        if not (is_short(poly.as_expr(), _SHORT_PIECE) and all(map(is_bounded, box))):
+            return mop
+        bounds = []
+        for x, (low, high) in zip(mop.variables, box, strict=True):
+            top = mop.closed[x.name]
+            bounds.append((sp.Gt if low == top else sp.Ge)(x, low, evaluate=False))
+            bounds.append((sp.Le if high == top else sp.Lt)(x, high, evaluate=False))
+        terms.append(RegionTerm(poly.as_expr(), sp.And(*bounds)))
+    return Terms(tuple(terms))
 
 
 def _indent(lines: Iterable[str]) -> str:

@@ -4,7 +4,8 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from dataclasses import replace
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, TypeAlias
 
 from symmop.core.derivation.latex_notation import LatexNotation
@@ -13,7 +14,7 @@ from symmop.core.derivation.notation import TextNotation
 from symmop.core.display.text import plain_name
 
 if TYPE_CHECKING:
-    from symmop.core.derivation.steps import Step
+    from symmop.core.derivation.steps import Question, Step
 
 #: Steps by their numbers. A step that stands alone has none.
 Numbered: TypeAlias = Mapping[int | None, "Step"]
@@ -43,12 +44,23 @@ _TEX_TEXT = {
 } | {char: f"\\{char}" for char in "{}_$%#&"}
 
 
+def _without_repeats(steps: list["Step"]) -> list["Step"]:
+    """Where a step only gives a name to the result before it, that result takes the name."""
+    for index, (step, after) in enumerate(pairwise([*steps])):
+        is_naming = after.details.get("mass") == "" and [*after.inputs] == [step.name]
+        if is_naming and step.rule in ("sum", "integrate"):
+            steps[index] = replace(step, name=after.name, result=after.result)
+            details = {**after.details, "heading": heading(step), "is_restated": True}
+            steps[index + 1] = replace(after, details=details)
+    return steps
+
+
 def _blocks(numbered: Numbered, write: TextNotation) -> Iterator[tuple[str, str]]:
     """Yield the page as pairs of a kind ("heading", "formula" or "note") and its content.
 
     Steps in a row with the same heading share it. A source is cited where it is first used.
     """
-    numbers, steps = [*numbered], [*numbered.values()]
+    numbers, steps = [*numbered], _without_repeats([*numbered.values()])
     hidden = range(0) if write.full else range(_FIRST, len(steps) - _LAST)
     cited = {""}
     for words, run in groupby(range(len(steps)), lambda i: i not in hidden and heading(steps[i])):
@@ -67,10 +79,10 @@ def _blocks(numbered: Numbered, write: TextNotation) -> Iterator[tuple[str, str]
                 yield "note", note
 
 
-def as_text(title: str, steps: Numbered, full: bool) -> str:
+def as_text(title: str, steps: Numbered, full: bool, question: "Question | None") -> str:
     """The steps as plain text."""
     lines = [plain_name(title)]
-    for kind, content in _blocks(steps, TextNotation(full)):
+    for kind, content in _blocks(steps, TextNotation(full, question)):
         if kind == "heading":
             lines += ["", plain_name(content)]
         else:
@@ -79,7 +91,7 @@ def as_text(title: str, steps: Numbered, full: bool) -> str:
     return "\n".join(line.rstrip() for line in "\n".join(lines).strip().splitlines())
 
 
-def as_markdown(title: str, steps: Numbered, full: bool) -> str:
+def as_markdown(title: str, steps: Numbered, full: bool, question: "Question | None") -> str:
     """The steps as Markdown."""
 
     def words(sentence: str) -> str:
@@ -90,7 +102,7 @@ def as_markdown(title: str, steps: Numbered, full: bool) -> str:
         )
 
     parts = [f"#### {words(title)}"] if title else []
-    for kind, content in _blocks(steps, LatexNotation(full)):
+    for kind, content in _blocks(steps, LatexNotation(full, question)):
         if kind == "formula":
             parts.append(rf"$\displaystyle {content}$")
         else:
@@ -98,14 +110,16 @@ def as_markdown(title: str, steps: Numbered, full: bool) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def as_latex(title: str, steps: Numbered, full: bool, standalone: bool) -> str:
+def as_latex(
+    title: str, steps: Numbered, full: bool, question: "Question | None", standalone: bool
+) -> str:
     """The steps as a LaTeX document, or as a body that needs amsmath, amssymb and graphicx."""
 
     def words(sentence: str) -> str:
         return "".join(_TEX_TEXT.get(char, char) for char in plain_name(sentence))
 
     parts = [rf"\section*{{{words(title)}}}"]
-    for kind, content in _blocks(steps, LatexNotation(full)):
+    for kind, content in _blocks(steps, LatexNotation(full, question)):
         if kind == "formula" and full:
             # TeX cannot measure a box that holds thousands of digits.
             parts.append(rf"$\displaystyle {content}$")

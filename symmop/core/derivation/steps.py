@@ -148,10 +148,10 @@ class Step(Plottable):
         return f"<Step {self.rule}: {plain_name(self.name)}>"
 
     def __str__(self) -> str:
-        return render.as_text("", {None: self}, full=False)
+        return render.as_text("", {None: self}, False, None)
 
     def _repr_markdown_(self) -> str:
-        return render.as_markdown("", {None: self}, full=False)
+        return render.as_markdown("", {None: self}, False, None)
 
 
 def _as_value(value: object, what: str) -> object:
@@ -176,6 +176,7 @@ class Derivation(Sequence[Step], Plottable):
     def __init__(self, title: str, steps: Iterable[Step] | Callable[..., object]) -> None:
         self.title = title
         self._numbers: range | None = None
+        self._asked: Question | None = None
         self._steps = steps if callable(steps) else tuple(steps)
         if not (callable(self._steps) or all(isinstance(step, Step) for step in self._steps)):
             raise SymmopError("a derivation is made of a title and a list of Steps")
@@ -194,6 +195,10 @@ class Derivation(Sequence[Step], Plottable):
         """The number of each step. A slice keeps the numbers that its steps had in the whole."""
         return range(len(self)) if self._numbers is None else self._numbers
 
+    def _question(self) -> Question | None:
+        asked = (step.details.get("question") for step in self.steps if step.rule == "buckets")
+        return next(asked, self._asked)
+
     def _numbered(self) -> dict[int | None, Step]:
         return dict(zip(self.numbers, self.steps, strict=True))
 
@@ -211,7 +216,7 @@ class Derivation(Sequence[Step], Plottable):
             return self.step(index)
         if isinstance(index, slice):
             part = Derivation(self.title, self.steps[index])
-            part._numbers = self.numbers[index]
+            part._numbers, part._asked = self.numbers[index], self._question()
             return part
         return self.steps[index]
 
@@ -229,15 +234,15 @@ class Derivation(Sequence[Step], Plottable):
 
     def to_text(self, full: bool = False) -> str:
         """The steps as plain text. Long numbers, lists and derivations are cut unless ``full``."""
-        return render.as_text(self.title, self._numbered(), full)
+        return render.as_text(self.title, self._numbered(), full, self._question())
 
     def to_markdown(self, full: bool = False) -> str:
         """The steps as Markdown with ``$$`` mathematics, which is also what Jupyter shows."""
-        return render.as_markdown(self.title, self._numbered(), full)
+        return render.as_markdown(self.title, self._numbered(), full, self._question())
 
     def to_latex(self, full: bool = False, standalone: bool = True) -> str:
         """The steps as a LaTeX document, or as just its body."""
-        return render.as_latex(self.title, self._numbered(), full, standalone)
+        return render.as_latex(self.title, self._numbered(), full, self._question(), standalone)
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symmop.core.display.latex import latex
-from symmop.core.display.tables import cell_text
+from symmop.core.display.tables import Cases, cell_text
 
 
 class RegionTerm(NamedTuple):
@@ -103,3 +103,13 @@ class NamedLaw(NamedTuple):
 def exponent_of(product: sp.Expr) -> sp.Expr:
     """The sum of the exponents of the exponentials in a product."""
     return sp.Add(*(f.exp for f in sp.Mul.make_args(product) if isinstance(f, sp.exp)))
+
+
+def variables_of(value: object) -> list[str]:
+    """The names on which a value of a step depends, the discrete ones first."""
+    if isinstance(value, Cases):
+        inner = {name for row in value.rows.values() for name in variables_of(row)}
+        return [*value.variables, *sorted(inner)]
+    if isinstance(value, sp.Basic):
+        return sorted(found.name for found in value.free_symbols)
+    return [variable.name for variable in getattr(value, "variables", ())]

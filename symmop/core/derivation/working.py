@@ -1,11 +1,15 @@
 """What a textbook writes under a sum: the question, each integral's working, and the answer."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
-from symmop.core.derivation.notation import TextNotation
+from symmop.core.derivation.notation import TextNotation, is_short
 from symmop.core.derivation.terms import (
     Between,
     CompletedSquare,
@@ -16,64 +20,146 @@ from symmop.core.derivation.terms import (
     exponent_of,
 )
 from symmop.core.display.tables import as_cases
-from symmop.core.display.text import text
+from symmop.core.tidying import inner_point
 
 if TYPE_CHECKING:
     from symmop.core.derivation.steps import Question, Step
 
 _LONGEST = 130  # characters of an antiderivative that is still written out
+_LONGEST_EVENT = 40  # characters of an event that fits under a sum or an integral
+_FEW_TERMS = 4  # of a sum or a product whose numbers are written out
+_EVENT = re.compile(r"1\((.*)\)'*")
 
 
 def question_lines(question: "Question", write: TextNotation) -> list[str]:
     """What is asked, as sums and integrals of the factors. The answer comes first."""
 
-    def total(names: Sequence[str], variables: Sequence[str]) -> str:
-        inner = write.product(names)
-        for kind in ("sum", "integral"):
-            over = [
-                v
-                for v in variables
-                if (v in {*question.states, *question.counts}) == (kind == "sum")
-            ]
-            inner = write.operator(kind, over, inner) if over else inner
-        return inner
+    def whole(names: Sequence[str], variables: Sequence[str]) -> str:
+        is_summed = {*question.states, *question.counts}.__contains__
+        return total(dict.fromkeys(names), *sp.sift(variables, is_summed, binary=True), write)
 
     lines = [
         write.equation(write.name(name), write.in_names(formula))
         for name, formula in reversed([*question.formulas.items()])
     ]
-    for name, (factors, variables) in question.sums.items():
-        lines.append(write.equation(write.name(name), total(factors, variables)))
+    lines += [write.equation(write.name(n), whole(*parts)) for n, parts in question.sums.items()]
     if question.targets:
         sign = write.proportional if question.conditions else " = "
-        joint = total(question.factors, question.hidden)
-        lines.append(write.name(question.posterior) + sign + joint)
+        lines.append(
+            write.name(question.posterior) + sign + whole(question.factors, question.hidden)
+        )
     return lines
 
 
-def integral_lines(step: "Step", name: str, write: TextNotation) -> list[str]:
+def total(
+    factors: Mapping[str, object],
+    summed: Sequence[str],
+    integrated: Sequence[str],
+    write: TextNotation,
+    ends: Sequence[sp.Expr] = (),
+) -> str:
+    """A product, summed and then integrated. A factor such as 1(X < Y) limits the range."""
+    events = {n: e[1] for n in factors if (e := _EVENT.fullmatch(n)) and len(n) < _LONGEST_EVENT}
+    ranges = [
+        [events.pop(n) for n, event in [*events.items()] if {*re.findall(r"\w+", event)} & {*over}]
+        for over in (summed, integrated)
+    ]
+    placed = {*ranges[0], *ranges[1]}
+    inner = write.product({n: v for n, v in factors.items() if n.rstrip("'")[2:-1] not in placed})
+    if len(summed) == len(ranges[0]) == 1 and chosen_state(summed[0], factors):
+        inner = write.at_value(inner, write.name(ranges[0][0]))
+    elif summed:
+        inner = write.operator("sum", summed, inner, events=[*map(write.name, ranges[0])])
+    if integrated:
+        inner = write.operator("integral", integrated, inner, ends, [*map(write.name, ranges[1])])
+    return inner
+
+
+def chosen_state(variable: str, factors: Iterable[str]) -> str | None:
+    """An event such as D = ill among the factors, which leaves one term of a sum over D."""
+    found = (re.fullmatch(rf"1\(({re.escape(variable)} = \w+)\)'*", name) for name in factors)
+    return next((match[1] for match in found if match), None)
+
+
+def table_working(step: "Step", states: Mapping[str, str], write: TextNotation) -> str:
+    """The numbers that are multiplied and added for one row of a small table, or nothing."""
+    tables = {name: as_cases(value) for name, value in step.inputs.items()}
+    if step.rule not in ("sum", "product") or len(tables) > _FEW_TERMS:
+        return ""
+    x, terms = str(step.variable), []
+    columns = ((t, t.variables.index(x)) for t in tables.values() if x in t.variables)
+    options = {key[i]: {x: key[i]} for table, i in islice(columns, 1) for key in table.rows}
+    if len(options) > _FEW_TERMS or bool(options) != (step.rule == "sum"):
+        return ""
+    for setting in ({**states, **option} for option in options.values() or [{}]):
+        row = {
+            name: table.rows.get(tuple(map(setting.get, table.variables)), sp.S.Zero)
+            for name, table in tables.items()
+        }
+        if not all(is_short(value, 20) and not value.has(sp.exp) for value in row.values()):
+            return ""
+        if 0 not in row.values():
+            factors = (value for name, value in row.items() if not _EVENT.fullmatch(name))
+            terms.append(write.times.join(write.factor(write.tidy(f)) for f in factors) or "1")
+    return " + ".join(terms)
+
+
+def integral_lines(step: "Step", name: str, result: str, write: TextNotation) -> list[str]:
     """An integral: what is integrated, the working on each region, and the result."""
-    x, work = str(step.variable), step.details.get("work", ())
-    operation = write.operator("integral", [x], write.product(step.inputs), _range(step, x))
-    result = write.value(step.result)
-    if not work:
+    x, work = sp.Symbol(str(step.variable)), step.details.get("work", ())
+    shown = sorted(work[: write.most_rows], key=partial(_position, x, work))
+    if work[write.most_rows :] and not all(is_short(line.term.value, _LONGEST) for line in shown):
+        shown = []  # Pieces with rounded numbers are no use to a reader.
+    operation = total(step.inputs, [], [x.name], write, () if shown else _range(step, x.name))
+    if not shown:
         return [write.equation(name, operation, result)]
-    squares = [found for line in work[: write.most_rows] for found in _square(line, x, write)]
-    line, *others = work
-    if not (others or line.states or line.term.deltas[isinstance(line, Sifting) :]):
+    line, *others = shown
+    if not (others or line.states):
         *sides, value = _sides(line, step, write)
-        is_whole = isinstance(line, CompletedSquare) and line.term.condition is sp.true
-        return [*squares, write.equation(name, operation, *sides, value if is_whole else result)]
-    lines = [write.equation(name, operation), *squares]
-    for line in work[: write.most_rows]:
-        lines.append(write.under(_place(line, write), write.equation(*_sides(line, step, write))))
-    return [*lines, *write.more(len(work) - write.most_rows), write.equation(name, result)]
+        if isinstance(line, CompletedSquare) and line.value.has(sp.exp) and line.value.free_symbols:
+            result = value if line.term[1:] == (sp.true, ()) else result
+        squares = (write.under("", square) for square in _square(line, x.name, write))
+        return [write.equation(name, operation, *sides, result), *squares]
+    lines = [write.equation(name, operation)]
+    for place, group in groupby(shown, partial(_place, write=write)):
+        rows = [
+            row
+            for line in group
+            for row in (write.equation(*_sides(line, step, write)), *_square(line, x.name, write))
+        ]
+        if place and rows[1:]:
+            lines += [
+                write.under("", place + write.words(":")),
+                *(write.under("", write.under("", r)) for r in rows),
+            ]
+        else:
+            lines += [write.under(place, row) for row in rows]
+    parts = [line.value for line in work if not (line.states or line.term.deltas)]
+    is_sum = len(parts) == len(work) <= _FEW_TERMS and all(part.is_Rational for part in parts)
+    is_sum &= all(line.term.condition is sp.true for line in work)
+    added = [" + ".join(map(write.atom, parts)).replace("+ -", "- ")] * is_sum
+    return [*lines, *write.more(len(work) - len(shown)), write.equation(name, *added, result)]
+
+
+def _inside(line: Line, x: sp.Symbol) -> Boolean:
+    """Where the integrand of a line is taken."""
+    ends = ((sp.Gt, line.low), (sp.Lt, line.high)) if isinstance(line, Between) else ()
+    bounds = (kind(x, end, evaluate=False) for kind, end in ends if not end.is_infinite)
+    return sp.And(line.term.condition, *bounds)
+
+
+def _position(x: sp.Symbol, work: Sequence[Line], line: Line) -> tuple[object, ...]:
+    """A key that lists the regions from left to right, and the ranges of x in each likewise."""
+    first = next(index for index, other in enumerate(work) if other.states == line.states)
+    point = inner_point(line.term.condition)
+    inside = inner_point(_inside(line, x)).get(x, 0)
+    return first, str(line.term.deltas), [*point.values()], str(line.term.condition), inside
 
 
 def _range(step: "Step", x: str) -> tuple[sp.Expr, ...]:
     """The limits of an integral of MoPs that has no working to show them."""
     spans = []
-    for value in () if step.details.get("work") else step.inputs.values():
+    for value in step.inputs.values():
         rows = as_cases(value).rows.values()
         if rows and all(x in getattr(row, "names", ()) for row in rows):
             lows, highs = zip(*(row.bounds[row.names.index(x)] for row in rows), strict=True)
@@ -85,60 +171,69 @@ def _range(step: "Step", x: str) -> tuple[sp.Expr, ...]:
 
 def _sides(line: Line, step: "Step", write: TextNotation) -> list[str]:
     """The equal sides of one line of working. The last is its value."""
-    x, value, integrand = str(step.variable), write.value(line.value), line.term.value
+    x, (integrand, condition, deltas) = sp.Symbol(str(step.variable)), line.term
+    carried = deltas[isinstance(line, Sifting) :]
+    value = write.term(RegionTerm(line.value, condition, carried))
+    if not (isinstance(line, CompletedSquare) and integrand.is_Mul):
+        integrand = write.tidy(integrand, _inside(line, x))
     if isinstance(line, Between):
         ends = line.low, line.high
-        if not write.full and len(text(line.antiderivative)) > _LONGEST:
-            return [write.operator("integral", [x], write.product(step.inputs), ends), value]
-        integral = write.operator("integral", [x], write.factor(integrand), ends)
-        return [integral, write.bracket(write.atom(line.antiderivative), *ends), value]
-    if isinstance(line, CompletedSquare):
-        return [write.operator("integral", [x], write.factor(integrand), (-sp.oo, sp.oo)), value]
-    spike = write.term(RegionTerm(integrand, deltas=line.term.deltas[:1]))
-    is_constant = not integrand.has(sp.Symbol(x))
-    at_root = write.at_value(write.atom(integrand), write.setting(x, line.root))
-    factors = [write.factor(integrand) if is_constant else at_root]
-    if line.jacobian != 1:
-        factors.append(write.jacobian(sp.diff(line.term.deltas[0], sp.Symbol(x))))
-    middle = [write.times.join(factors)] * (line.jacobian != 1 or not is_constant)
-    return [write.operator("integral", [x], spike), *middle, value]
+        if not (write.full or is_short(line.antiderivative, _LONGEST)):
+            return [write.operator("integral", [x.name], write.product(step.inputs), ends), value]
+        moving = line.antiderivative.as_independent(x, as_Add=True)[1]
+        moving = line.antiderivative if moving.has(sp.erfc) else moving  # Its 1 is part of Φ.
+        primitive = write.atom(write.tidy(moving, _inside(line, x)))
+        sides = [write.operator("integral", [x.name], write.factor(integrand), ends)]
+        sides += [write.bracket(primitive, *ends)] * integrand.has(x)
+    elif isinstance(line, CompletedSquare):
+        sides = [write.operator("integral", [x.name], write.factor(integrand), (-sp.oo, sp.oo))]
+    else:
+        spike = write.term(RegionTerm(integrand, _inside(line, x), deltas[:1]))
+        at_root = write.at_value(write.atom(integrand), write.setting(x.name, line.root))
+        factors = [at_root if integrand.has(x) else write.factor(integrand)]
+        factors += [write.jacobian(sp.diff(deltas[0], x))] * (line.jacobian != 1)
+        sides = [write.operator("integral", [x.name], spike)]
+        sides += [write.times.join(factors)] * (line.jacobian != 1 or integrand.has(x))
+    return [*(write.times.join([*map(write.delta, carried), side]) for side in sides), value]
 
 
 def _place(line: Line, write: TextNotation) -> str:
-    """The states and the region on which a line holds, and the deltas that it carries along."""
+    """The states and the region on which a line holds."""
     parts = [write.settings(line.states)] if line.states else []
     parts += [write.region(line.term.condition)] if line.term.condition is not sp.true else []
-    parts = [write.words("for") + write.space + write.listed(parts)] if parts else []
-    if deltas := line.term.deltas[isinstance(line, Sifting) :]:
-        parts.append(
-            write.words("times") + write.space + write.term(RegionTerm(sp.S.One, deltas=deltas))
-        )
-    return write.listed(parts)
+    return write.words("for") + write.space + write.listed(parts) if parts else ""
 
 
 def _square(line: Line, name: str, write: TextNotation) -> list[str]:
     """The exponent with its square completed, unless it is written so already."""
     if not isinstance(line, CompletedSquare):
         return []
-    exponent = exponent_of(line.term.value)
+    exponent = exponent_of(sp.Add.make_args(line.term.value)[0])
     moving = [t for t in sp.Add.make_args(exponent) if name in map(str, t.free_symbols)]
     if len(moving) < 2:
         return []
     x = next(symbol for symbol in exponent.free_symbols if symbol.name == name)
     rest = sp.factor(sp.Add(*moving).xreplace({x: line.mean}))
     sides = write.atom(sp.Add(*moving)), write.square(x, line.mean, line.variance, rest)
-    return [write.under(write.words("completing the square"), write.equation(*sides))]
+    return [write.after(write.words("by completing the square"), write.equation(*sides))]
 
 
 def answer_lines(step: "Step", write: TextNotation) -> list[str]:
     """What is worth saying of a posterior: its name, or its point masses."""
     variables, lines = step.details.get("variables", ()), []
     if laws := step.details.get("laws"):
-        parts = [write.law(law) for law in laws]
+        names = [write.name(f"w{index}") for index in range(1, len(laws) + 1)] if laws[1:] else []
+        parts = [write.times.join([*names[i : i + 1], write.law(w)]) for i, w in enumerate(laws)]
         lines.append(write.words("This is") + write.space + " + ".join(parts))
+        for name, weight in zip(names, (write.tidy(law.weight) for law in laws), strict=False):
+            lines.append(write.under("", f"{name} = {write.atom(weight)}{write.rounded(weight)}"))
     for value, condition, deltas in step.result.terms if isinstance(step.result, Terms) else ():
         if len(deltas) == len(variables) == 1 and condition is sp.true:
             point = {variables[0]: sp.Symbol(variables[0]) - deltas[0]}
-            mass = write.words("There is a point mass of") + write.space + write.atom(value)
+            mass = (
+                write.words("There is a point mass of")
+                + write.space
+                + write.atom(write.tidy(value))
+            )
             lines.append(mass + write.given + write.settings(point))
     return lines[: write.most_rows]

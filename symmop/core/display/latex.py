@@ -87,8 +87,8 @@ class LatexWriter(DotsLast, LatexPrinter):
         words = expr.name.removeprefix("…")
         return words if words == expr.name else rf"\ldots\text{{{words}}}"
 
-    def _print_TwoPi(self, expr: Literal) -> str:
-        return r"2 \pi"
+    def _print_MultipleOfPi(self, expr: Literal) -> str:
+        return str(expr.name).replace("*", " ").replace("pi", r"\pi")
 
     def _print_ExpBase(self, expr: sp.exp, exp: str | None = None) -> str:
         if exp is not None or sp.count_ops(expr.exp) < 3:

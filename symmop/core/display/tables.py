@@ -71,7 +71,7 @@ def cases_latex(
 _PARTS_IN_TEXT, _PARTS_IN_LATEX = 60, 200  # of an expression that is shown in full
 
 
-def _has_over(value: object, parts: int) -> bool:
+def has_over(value: object, parts: int) -> bool:
     """Whether a value is an expression of more than so many parts."""
     nodes = sp.preorder_traversal(value) if isinstance(value, sp.Expr) else ()
     return next(islice(nodes, parts, None), None) is not None
@@ -92,7 +92,7 @@ def cell_text(value: sp.Expr | str) -> str:
     """Text of a value in a ``repr``: a long constant is rounded, and a long formula named."""
     if isinstance(value, str):
         return repr(value)
-    if not _has_over(value, _PARTS_IN_TEXT):
+    if not has_over(value, _PARTS_IN_TEXT):
         return text(value)
     return text(value.evalf(6)) if value.is_number else f"<{text(_summary(value))}>"
 
@@ -102,8 +102,8 @@ def cell_latex(value: Value | str) -> str:
     if not isinstance(value, sp.Expr) or value.is_Integer:
         return latex(value)
     if not value.is_number:
-        return latex(_summary(value) if _has_over(value, _PARTS_IN_LATEX) else value)
-    if _has_over(value, _PARTS_IN_TEXT) or r"\ldots" in latex(value):
+        return latex(_summary(value) if has_over(value, _PARTS_IN_LATEX) else value)
+    if has_over(value, _PARTS_IN_TEXT) or r"\ldots" in latex(value):
         return latex(value.evalf(6))
     return rf"{latex(value)} \approx {latex(to_float(value))}"
 

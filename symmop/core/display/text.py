@@ -1,7 +1,6 @@
 """Expressions as plain text, with long numbers and long sums abbreviated."""
 
 import sympy as sp
-from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
@@ -9,16 +8,15 @@ from symmop.core.digits import digit_count, integer_text
 
 SHORT_NUMBER = 14  # digits above and below the bar that a fraction may show
 SHORT_SUM = 12  # terms that a sum or a maximum may show
+_OVER_ROOT_PI = 1 / sp.sqrt(sp.pi)
 
 
 class Literal(sp.Symbol):
     """Digits or dots that stand in a displayed expression. Printers show them as they are."""
 
 
-class TwoPi(Literal):
-    """2π as one factor, which SymPy would otherwise take apart under a root."""
-
-    precedence = PRECEDENCE["Mul"]
+class MultipleOfPi(Literal):
+    """2π or the like as one factor, which SymPy would otherwise take apart under a root."""
 
 
 def display_form(expr: sp.Basic, full: bool = False) -> sp.Basic:
@@ -33,9 +31,13 @@ def display_form(expr: sp.Basic, full: bool = False) -> sp.Basic:
     if isinstance(expr, sp.CRootOf):
         plain = display_form(expr.expr, full) == expr.expr
         return expr if plain else expr.evalf(30 if full else 6)
-    if expr.is_Mul and (root := _power_of_two_pi(expr)) is not None:
-        return display_form(expr / (2 * sp.pi) ** root, full) * TwoPi("2*pi") ** root
+    if expr.is_Mul and _OVER_ROOT_PI in expr.args and not _has_long_root(expr):
+        return _under_one_root(expr, full)
+    if expr.is_Pow and expr.exp == sp.S.Half and expr.base.as_numer_denom()[0] == 1:
+        return 1 / sp.sqrt(display_form(1 / expr.base, full))
     args = list(expr.args)
+    if expr.is_Mul and len(args) == 2 and args[0].is_Pow and _is_all_minus(args[1]):
+        return sp.Mul(-1, display_form(args[0], full), display_form(-args[1], full))
     is_list = isinstance(expr, sp.Add | sp.Max | sp.Min)
     if is_list and not full and len(args) > SHORT_SUM:
         kept = [display_form(arg) for arg in args[:4]]
@@ -52,12 +54,22 @@ def display_form(expr: sp.Basic, full: bool = False) -> sp.Basic:
     return expr.evalf(6) if has_merged and expr.is_number else shown
 
 
-def _power_of_two_pi(product: sp.Mul) -> sp.Expr | None:
-    """k if the product holds π^k for a half-integer k, and an even number under a root."""
-    roots = [arg for arg in product.args if arg.is_Pow and getattr(arg.exp, "q", 0) == 2]
-    if any(root.base.is_Integer and root.base.is_even and root.base < 10**9 for root in roots):
-        return next((root.exp for root in roots if root.base == sp.pi), None)
-    return None
+def _is_all_minus(expr: sp.Expr) -> bool:
+    return expr.is_Add and all(term.could_extract_minus_sign() for term in expr.args)
+
+
+def _has_long_root(product: sp.Mul) -> bool:
+    return any(f.is_Pow and f.base.is_Rational and f.base > 10**9 for f in product.args)
+
+
+def _under_one_root(product: sp.Mul, full: bool) -> sp.Expr:
+    """A product with √π below the bar, where its other roots join it, as in 1/√(2πv)."""
+    roots, rest = sp.sift(product.args, lambda f: f.is_Pow and abs(f.exp) == sp.S.Half, binary=True)
+    under = [root.base ** (-2 * root.exp) for root in roots if root != _OVER_ROOT_PI]
+    number, symbols = (sp.Mul(*p) for p in sp.sift(under, lambda f: f.is_Rational, binary=True))
+    scale = display_form(sp.Mul(number.q, *rest), full)
+    pi = MultipleOfPi(f"{number.p * number.q}*pi".removeprefix("1*"))
+    return scale / sp.sqrt(pi * display_form(symbols, full))
 
 
 def _display_number(number: sp.Rational, full: bool) -> sp.Expr:
@@ -88,17 +100,18 @@ def rounded_parts(number: sp.Float) -> tuple[str, str]:
 class DotsLast(Printer):
     """A printer that puts the dots of an abbreviated sum at its end.
 
-    It also starts a linear form with a positive term, as in θ - μ.
+    It also starts a sum with a positive term, as in θ - μ, unless its powers set the order.
     """
 
     def _print_Add(self, expr: sp.Add, order: str | None = None) -> str:
         dots = [arg for arg in expr.args if isinstance(arg, Literal) and arg.name[0] == "…"]
-        if not dots and order is None and all(t.as_coeff_Mul()[1].is_Atom for t in expr.args):
+        is_by_powers = len(expr.args) > 2 and expr.is_polynomial() and expr.has(sp.Pow)
+        if not dots and order is None and not is_by_powers:
             terms = expr.as_ordered_terms()
             first = next((t for t in terms if not t.could_extract_minus_sign()), terms[0])
-            if first.free_symbols and first != terms[0]:
-                expr = sp.Add(first, *(t for t in terms if t != first), evaluate=False)
-                order = "none"
+            if first != terms[0]:
+                terms.remove(first)
+                expr, order = sp.Add(first, *terms, evaluate=False), "none"
         if not dots:
             return str(super()._print_Add(expr, order))
         kept = sp.Add(*(arg for arg in expr.args if arg not in dots), evaluate=False)
@@ -109,6 +122,10 @@ class _TextPrinter(DotsLast, StrPrinter):
     def _print_Symbol(self, expr: sp.Symbol) -> str:
         name = plain_name(expr.name)
         return name if name.isidentifier() else f"`{name}`"
+
+    def _print_Pow(self, expr: sp.Pow, rational: bool = False) -> str:
+        is_inverse = expr.exp.is_Integer and expr.exp < -1
+        return f"1/{self._print(1 / expr)}" if is_inverse else str(super()._print_Pow(expr))
 
     def _print_Str(self, expr: sp.core.symbol.Str) -> str:
         return repr(expr.name)

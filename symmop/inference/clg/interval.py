@@ -51,6 +51,8 @@ def _derive(
     interval, conditions = evidence[name], conditions_of(evidence)
     inside = sp.Piecewise((1, interval.as_relational(sp.Symbol(name))), (0, True))
     label = f"1({evidence_text({name: interval})})"
+    seen = conditions_of({other: value for other, value in evidence.items() if other != name})
+    record(Step("given", label, inside))
     for step in joint.derivation or ():
         if asked := step.details.get("question"):
             model, hidden = {**asked.model, label: inside}, (*asked.hidden, name)
@@ -64,9 +66,12 @@ def _derive(
                 conditions=conditions,
                 factors=factors,
             )
-            record(Step("given", label, inside, details={"heading": "The interval, as a factor"}))
             step = replace(step, details={**step.details, "question": question, "buckets": {}})
+        elif step.rule == "normalize":
+            step = replace(step, details={**step.details, "heading": "Without the interval"})
         record(step)
-    integral = Step("integrate", "joint'", masses, {step.name: step.result, label: inside}, name)
+    inputs = {step.name: step.result, label: inside}
+    title = posterior_name([*variables, evidence_text({name: interval})], seen)
+    integral = Step("integrate", title, masses, inputs, name)
     record(with_working(integral, [name]))
     record(bayes_step({integral.name: masses}, answer, variables, conditions, None))

@@ -1,6 +1,6 @@
 """The derivation of a query on a written model, taken down while the real algorithm runs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import mul
@@ -13,7 +13,7 @@ from symmop.core.piecewise import indicator
 from symmop.core.variables import substitute, unused_name
 from symmop.inference.elimination import Bucket
 from symmop.inference.factor import is_fixed
-from symmop.inference.recording import label
+from symmop.inference.recording import label, line_of, line_texts
 from symmop.inference.regions.factors import FactorList
 from symmop.inference.regions.steps import RegionTable
 from symmop.inference.regions.summation import Watcher
@@ -22,8 +22,7 @@ from symmop.mop.mop import MoP
 from symmop.nodes.dag import Dag
 from symmop.nodes.evidence import Evidence, evidence_text
 from symmop.nodes.joint import JointMember
-from symmop.nodes.laws import CountLaw
-from symmop.nodes.notation import NotationPrinter, line_latex, name_text
+from symmop.nodes.laws import CountLaw, Law
 from symmop.nodes.written import Event
 from symmop.regions.function import RegionFunction
 from symmop.regions.reading import function_of
@@ -52,6 +51,10 @@ class Transcript(Watcher):
         self.used: list[str] = []
         self.summed: list[str] = []
         self.counts: set[str] = set()
+        #: The lines of the variables that have no factor, since their formulas are put in.
+        self.inlined: dict[str, tuple[str, str]] = {}
+        #: What the question asks about. With the evidence entered first, its parts share steps.
+        self.asked: set[str] = set()
         self._write = Writer(dag.topological, assumptions)
         self._offsets: dict[str, tuple[str, sp.Expr]] = {}
         self._names: dict[int, tuple[RegionTable, tuple[str, ...]]] = {}
@@ -61,6 +64,7 @@ class Transcript(Watcher):
         evidence, self.used, self.summed = factors.evidence, [], []
         self._offsets = {e: (name, evidence[name]) for e, name in factors.offsets.items()}
         self._write = Writer([*factors.variables, *factors.offsets.values()], self.assumptions)
+        self.inlined |= {name: line_texts(name, f) for name, f in factors.inlined.items()}
         nodes = {label(node, evidence): node for node in self.dag}
         meanings = {
             sp.Symbol(name): substitute(formula, factors.parameters)
@@ -82,11 +86,15 @@ class Transcript(Watcher):
                         continue
                     title = _joint_label(node, seen)
                 elif hasattr(node, "definition") and not isinstance(node, Event):
-                    details["definition"] = _line(node.name, node.definition)
+                    draws = {factors.definitions.get(u): sp.Symbol(u) for u in table.scope}
+                    draws = {law: u for law, u in draws.items() if isinstance(law, Law)}
+                    details["definition"] = line_texts(node.name, node.definition.xreplace(draws))
+                else:
+                    details |= line_of(node)
                 if formula is None:
                     formula = _inlined(node.as_cases(), factors.inlined)
             elif (name := title[2:-1]) in factors.definitions:
-                details["definition"] = _line(name, factors.definitions[name])
+                details["definition"] = line_texts(name, factors.definitions[name])
                 title = f"1({name} >= 0)" if name in factors.counts else title
             formula = _inlined(formula, factors.parameters) if formula is not None else None
             if isinstance(formula, LevelSet):
@@ -113,6 +121,11 @@ class Transcript(Watcher):
         self.used.append(name)
         return name
 
+    def waits_for_limit(
+        self, tables: Collection[RegionTable], offsets: Collection[str]
+    ) -> set[str]:
+        return self.asked
+
     def multiplied(self, factors: Iterable[RegionTable], product: RegionTable) -> None:
         self.name(product, *self.names_of(*factors))
 
@@ -128,9 +141,8 @@ class Transcript(Watcher):
     def counted(self, table: RegionTable, name: str, law: CountLaw, result: RegionTable) -> None:
         """A count's probabilities, and a window round each offset, become factors only here."""
         pmf, names = law.mass(sp.Symbol(name)), [*self.names_of(table)]
-        names.append(
-            self.given(f"P({name})", by_states(pmf, self.dag.states), pmf, {"pending": ()})
-        )
+        details = {"pending": (), "definition": line_texts(name, law)}
+        names.append(self.given(f"P({name})", by_states(pmf, self.dag.states), pmf, details))
         for observed, value in (self._offsets[e] for e in table.scope if e in self._offsets):
             window = indicator(abs(sp.Symbol(observed) - value) < 1)
             shown = self._write.value(function_of(window, [observed]))
@@ -216,12 +228,6 @@ def _joint_label(node: JointMember, seen: Evidence) -> str:
         for names in (node.partners, given)
     )
     return f"f({' | '.join(filter(None, sides))})"
-
-
-def _line(name: str, definition: sp.Basic) -> tuple[str, str]:
-    """A line of the model, as text and as LaTeX."""
-    words = f"{name_text(name)} {NotationPrinter().right_side(definition)}"
-    return words, " ".join(line_latex([name], definition))
 
 
 def _inlined(value: object, formulas: Mapping[str, sp.Expr]) -> object:

@@ -8,9 +8,16 @@ import sympy as sp
 
 from symmop.core.derivation.steps import Derivation, Question, Recorder, Step
 from symmop.core.piecewise import indicator
+from symmop.core.tidying import tidied
 from symmop.core.variables import substitute
 from symmop.inference.factor import is_fixed
-from symmop.inference.recording import bayes_step, conditions_of, joint_name, posterior_name
+from symmop.inference.recording import (
+    bayes_step,
+    conditions_of,
+    joint_name,
+    posterior_name,
+    weight_name,
+)
 from symmop.inference.regions.parameters import assumptions_of, parameters_of
 from symmop.inference.regions.query import joint
 from symmop.inference.regions.recording import Transcript
@@ -19,8 +26,8 @@ from symmop.inference.regions.summation import sum_out
 from symmop.inference.regions.transforms import new_symbol
 from symmop.nodes.dag import Dag
 from symmop.nodes.evidence import Evidence, given_title
-from symmop.regions.ratios import divide, neat, quotient
-from symmop.regions.reading import function_of
+from symmop.regions.ratios import divide, quotient
+from symmop.regions.reading import ONE, function_of
 
 
 def posterior_derivation(dag: Dag, targets: Sequence[str], evidence: Evidence) -> Derivation:
@@ -102,30 +109,38 @@ def record_moments(
     """E[g | evidence] = ∫ g p(x, evidence) dx / p(evidence), for each named g, term by term."""
     parameters = parameters_of(dag, evidence, *moments.values())
     notes = Transcript(dag, assumptions_of(dag, evidence, *moments.values()))
+    notes.asked = {symbol.name for g in moments.values() for symbol in g.free_symbols}
     sums: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {}
+    # Only evidence at a point of a continuous variable has a density in place of a probability.
+    letter = "p" if any(is_fixed(n, evidence) and n not in dag.states for n in evidence) else "P"
 
     def integral(weight: sp.Expr, name: str, heading: str = "") -> sp.Symbol:
+        if name in sums:
+            return sp.Symbol(name)
         names = [symbol.name for symbol in weight.free_symbols if symbol.name in dag]
         table = joint(dag.relevant([*names, *evidence]), evidence, weight=weight, watch=notes)
         notes.finish([table], name, heading)
         sums[notes.steps[-1].name] = tuple(notes.used), tuple(notes.summed)
         return sp.Symbol(notes.steps[-1].name)
 
+    def name_of(term: sp.Expr) -> str:
+        """E[X] for a term of a sum, P(A, B) above the bar of P(A | B), or else I1, I2, ..."""
+        words = weight_name(term)
+        if words.startswith("1(") and (is_whole or conditions):
+            return f"{letter}({', '.join(filter(None, [words[2:-1], conditions]))})"
+        return f"E[{words}]" if is_whole and words != "g" else f"I{len(sums) + is_whole}"
+
     is_whole = not evidence and all(node.is_proper for node in dag)
-    mass = (
-        1
-        if is_whole
-        else integral(sp.S.One, f"p({conditions})" if conditions else "c", "The evidence")
-    )
-    formulas = {}
+    whole = f"{letter}({conditions})" if conditions else "c"
+    mass, formulas = 1 if is_whole else integral(sp.S.One, whole, "The evidence"), {}
     for name, formula in moments.items():
         terms = sp.Add.make_args(substitute(formula, parameters))
         if is_whole and len(terms) == 1:
             formulas[name] = integral(terms[0], name)
         else:
-            formulas[name] = (
-                sp.Add(*(integral(term, f"I{len(sums) + is_whole}") for term in terms)) / mass
-            )
+            parts = (term.as_coeff_Mul() for term in terms)
+            top = sp.Add(*(c * (mass if g == 1 else integral(g, name_of(g))) for c, g in parts))
+            formulas[name] = top / mass
     question = replace(_question(notes, evidence, conditions), sums=sums)
     return with_formulas(
         _steps(notes, question), {n: f for n, f in formulas.items() if f != sp.Symbol(n)}
@@ -140,12 +155,13 @@ def with_formulas(steps: list[Step], formulas: Mapping[str, sp.Expr]) -> list[St
     for name, formula in formulas.items():
         inputs = {n: values[n] for n in sorted(values.keys() & map(str, formula.free_symbols))}
         if isinstance(formula, sp.Derivative):
-            values[name] = sp.diff(*inputs.values(), *formula.variables)
+            slope = function_of(sp.diff(*inputs.values(), *formula.variables), ())
+            values[name] = quotient(slope, ONE, question.assumptions)
         elif any(value.has(sp.Piecewise) for value in inputs.values()):
             top, bottom = (function_of(substitute(p, inputs), ()) for p in formula.as_numer_denom())
             values[name] = quotient(top, bottom, question.assumptions)
         else:
-            values[name] = neat(substitute(formula, inputs))
+            values[name] = tidied(substitute(formula, inputs), question.assumptions)
         steps = [*steps, Step("formula", name, values[name], inputs, details={"formula": formula})]
     question = replace(question, formulas={**question.formulas, **formulas})
     asked = replace(steps[place], details={**steps[place].details, "question": question})
@@ -164,4 +180,5 @@ def _question(notes: Transcript, evidence: Evidence, conditions: str) -> Questio
 
 def _steps(notes: Transcript, question: Question) -> list[Step]:
     details = {"buckets": {}, "question": question, "heading": "What is asked"}
+    details["definitions"] = tuple(notes.inlined.values())
     return [*notes.givens, Step("buckets", "buckets", None, details=details), *notes.steps]

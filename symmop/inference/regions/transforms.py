@@ -13,6 +13,7 @@ import sympy as sp
 from symmop.core.cdf import end_value
 from symmop.core.errors import quoted
 from symmop.core.piecewise import indicator
+from symmop.core.tidying import tidied
 from symmop.inference.regions.parameters import assumptions_of, parameters_of
 from symmop.inference.regions.query import joint
 from symmop.inference.regions.summation import total
@@ -21,7 +22,7 @@ from symmop.nodes.evidence import Evidence
 from symmop.regions.closed_form import NoClosedForm
 from symmop.regions.function import WAY_OUT, RegionFunction
 from symmop.regions.polyhedra import Polyhedron, bounds_of, contains, is_flat
-from symmop.regions.ratios import divide, in_symbols, neat, quotient
+from symmop.regions.ratios import divide, in_symbols, quotient
 from symmop.regions.reading import indicator_of, possible_values, sign_cases
 from symmop.regions.rows import solve
 from symmop.regions.writing import cases_in
@@ -64,7 +65,7 @@ def cdf_pieces(
         if is_vague or not contains(rest, known):
             raise too_vague
         ends = sp.Max(-sp.oo, *sides[0]), sp.Min(sp.oo, *sides[1])
-        found.append((cell, frozenset(lowers), (*ends, neat(value).xreplace({y: own}))))
+        found.append((cell, frozenset(lowers), (*ends, tidied(value).xreplace({y: own}))))
 
     def cells_below(lowers: Polyhedron) -> int:
         return sum(is_flat(cell | lowers) for cell, _, _ in found)
@@ -103,7 +104,7 @@ def pmf_formula(dag: Dag, name: str, evidence: Evidence, mass: RegionFunction) -
                 f'ask prob("{name} <= 2") or expect("{name}"), or {WAY_OUT}'
             )
     extra = sp.Poly(first, z).terms() if first else []
-    cases = [(neat(general.subs(k, j) + more), sp.Eq(k, j)) for (j,), more in reversed(extra)]
+    cases = [(tidied(general.subs(k, j) + more), sp.Eq(k, j)) for (j,), more in reversed(extra)]
     formula = sp.Piecewise(*cases, (sp.powsimp(sp.factor_terms(general)), True))
     if name not in evidence:
         return formula

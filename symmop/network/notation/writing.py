@@ -1,7 +1,7 @@
 """A network as the lines that `model` reads, or as a summary where those would be too long."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -13,8 +13,7 @@ from symmop.core.errors import ModelError, SymmopError, listed, quoted
 from symmop.core.parsing.formula import read_all
 from symmop.core.parsing.spelling import plain_spelling
 from symmop.core.piecewise import by_cases
-from symmop.core.state_values import State, state_value
-from symmop.core.states import Setting
+from symmop.core.state_values import State
 from symmop.mop.conditional import Conditional
 from symmop.mop.lines import Lattice
 from symmop.mop.mop import MoP
@@ -27,7 +26,7 @@ from symmop.nodes.laws import NormalLaw, TableLaw
 from symmop.nodes.logistic import Logistic
 from symmop.nodes.node import Node, heading, never_estimated
 from symmop.nodes.normal import Normal
-from symmop.nodes.notation import NotationPrinter, formula_latex, line_latex, name_text
+from symmop.nodes.notation import NotationPrinter, by_settings, formula_latex, line_latex, name_text
 from symmop.nodes.on_lines import lines_of
 from symmop.nodes.stand_in import StandIn
 from symmop.nodes.typed import typed_law
@@ -172,16 +171,7 @@ def _definition(node: Node) -> sp.Expr:
             rows[setting] = TableLaw(*(part for pair in pairs for part in pair), 0)
         else:
             rows[setting] = NormalLaw(row.mean, row.variance, 0) if row.variance else row.mean
-    return _by_states(node.discrete_parents, rows)
-
-
-def _by_states(parents: tuple[str, ...], rows: Mapping[Setting, sp.Expr]) -> sp.Expr:
-    *others, (_, last) = rows.items()
-    cases = []
-    for setting, row in (pair for pair in others if pair[1] != last):
-        pairs = zip(map(sp.Symbol, parents), map(state_value, setting), strict=True)
-        cases.append((row, sp.And(*(sp.Eq(*pair, evaluate=False) for pair in pairs))))
-    return by_cases(cases, last)
+    return by_settings(node.discrete_parents, rows)
 
 
 def _cases(mop: MoP) -> sp.Expr:

@@ -5,5 +5,5 @@
 - `posing` turns evidence and targets into nodes, which `helpers` adds to the network.
 - `averages` computes probabilities and expectations from posteriors.
 - `answers` has the entry points, and gives P, E, Var and Cov their values.
-- `tidying` writes a value briefly, and `explaining` poses a question for its derivation.
+- `explaining` poses a question for its derivation.
 """

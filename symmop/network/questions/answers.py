@@ -9,6 +9,7 @@ from sympy.logic.boolalg import Boolean
 from symmop.core.errors import EvidenceError, quoted
 from symmop.core.numbers import Value, to_float
 from symmop.core.summaries import Expectation, Probability, Summary, summaries_in, written
+from symmop.core.tidying import tidied
 from symmop.core.variables import Variable, name_of
 from symmop.inference.factor import is_fixed
 from symmop.inference.regions.parameters import assumptions_of
@@ -18,7 +19,6 @@ from symmop.network.questions.far_evidence import refuse_far_evidence
 from symmop.network.questions.given import Knowledge, read_given
 from symmop.network.questions.posing import Posed, pose
 from symmop.network.questions.reading import Formula, read_event, read_formula, variables_in
-from symmop.network.questions.tidying import tidied
 from symmop.nodes.dag import Dag
 from symmop.nodes.evidence import Observations
 
@@ -107,7 +107,11 @@ def evaluate(network: Dag, question: sp.Expr, given: Knowledge, exact: bool = Tr
     value = with_values(network, question, given, exact)
     if value.has(sp.nan, sp.zoo):
         raise EvidenceError(f"{quoted(written(question))} is undefined, since it divides by 0")
-    return tidied(value, assumptions_of(network)) if exact else to_float(value)
+    if not exact:
+        return to_float(value)
+    value = tidied(value, assumptions_of(network))
+    # SymPy multiplies (1 + log 2)/2 out as it is typed, and only that form compares equal.
+    return sp.Mul(*value.args) if value.is_Mul else value
 
 
 def with_values(network: Dag, value: sp.Basic, given: Knowledge, exact: bool) -> sp.Basic:

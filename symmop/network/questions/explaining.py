@@ -35,13 +35,15 @@ def explain(network: Dag, question: Formula, evidence: Observations) -> Derivati
     about = variables_in(network, *(part for s in (first, *others) for part in s.args[:-1]))
     posed = pose(network, given, about, as_events=True)
     conditions = conditions_of(posed.evidence)
-    after_bar = written(first.given) if evidence is None and first.given != sp.true else conditions
+    if evidence is None and first.given != sp.true:
+        words = written(first.given)
+        conditions = words if " or " in words or "not " in words else words.replace(" and ", ", ")
     moments: dict[str, sp.Expr] = {}
     formulas: dict[str, sp.Expr] = {}
 
     def symbol_of(summary: Summary) -> sp.Symbol:
         inside = ", ".join(map(written, summary.args[:-1]))
-        name = summary.notation.format(inside + " | " * bool(after_bar) + after_bar)
+        name = summary.notation.format(inside + " | " * bool(conditions) + conditions)
         parts = [given.put_into(with_values(network, p, known, True)) for p in summary.args[:-1]]
         if isinstance(summary, Probability | Expectation):
             moments[name] = indicator(*parts) if isinstance(summary, Probability) else parts[0]
@@ -57,7 +59,7 @@ def explain(network: Dag, question: Formula, evidence: Observations) -> Derivati
         formulas["answer"] = answer
     engine = engine_for(posed.dag, posed.evidence)
     mean = partial(expectation, network, given=given, exact=True)
-    asking = Statistics(posed.dag, posed.evidence, engine, moments, formulas, after_bar, mean)
+    asking = Statistics(posed.dag, posed.evidence, engine, moments, formulas, conditions, mean)
     steps = Derivation(title, asking.derive)
     return Derivation(title, partial(_ending_in, sp.S(value), steps))
 

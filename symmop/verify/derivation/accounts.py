@@ -12,8 +12,8 @@ from itertools import permutations
 from operator import or_
 from typing import NamedTuple
 
-from symmop.core.derivation.narration import variables_of
 from symmop.core.derivation.steps import Question, Step
+from symmop.core.derivation.terms import variables_of
 from symmop.core.errors import listed, quoted
 from symmop.verify.derivation.invariant import wrong_buckets
 from symmop.verify.derivation.written import check_definition, check_given

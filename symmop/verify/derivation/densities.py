@@ -76,15 +76,6 @@ def density(x: sp.Expr, formula: sp.Expr) -> sp.Expr:
     return _cases(DENSITIES[name]((x - rest) / scale, *law.parameters)) / abs(scale)
 
 
-def gap_of(factor: sp.Expr) -> sp.Expr:
-    """The g of a factor that is δ(g), case by case. Any other case becomes a new symbol."""
-    if isinstance(factor, sp.Piecewise):
-        cases = [(gap_of(value), holds) for value, holds in factor.args]
-        return _cases([*cases, (sp.Dummy(), sp.true)])
-    is_delta = isinstance(factor, sp.DiracDelta) and len(factor.args) == 1
-    return factor.args[0] if is_delta else sp.Dummy()
-
-
 def folded(line: sp.Expr, used: set[sp.Symbol], meanings: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
     """A formula with the auxiliary variables that are `used`, in place of what they stand for."""
 

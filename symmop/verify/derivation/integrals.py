@@ -20,7 +20,8 @@ from symmop.core.display.text import text
 from symmop.core.intervals import decide_sign
 from symmop.gaussian.weight_expr import square_root
 from symmop.verify.derivation.calculus import CannotCheck
-from symmop.verify.derivation.partition import Cell, is_zero, same, value_at
+from symmop.verify.derivation.inverses import with_consequences
+from symmop.verify.derivation.partition import Cell, in_one_ring, is_zero, same, value_at
 from symmop.verify.derivation.pieces import (
     Pieces,
     RegionPiece,
@@ -62,7 +63,10 @@ def half_open(function: Pieces, x: sp.Symbol) -> Pieces:
 
 
 def _slope(form: sp.Expr, x: sp.Symbol) -> int:
-    if not (sign := decide_sign(sp.diff(form, x))):
+    factors = sp.Mul.make_args(sp.diff(form, x))
+    # One over a root is positive wherever it has a value.
+    signed = (f for f in factors if not (f.is_Pow and f.exp == -sp.S.Half and not f.has(x)))
+    if not (sign := decide_sign(sp.Mul(*signed))):
         raise CannotCheck(f"{text(form)} is not linear in {text(x)}")
     return sign
 
@@ -96,33 +100,56 @@ def check_line(line: Line, x: sp.Symbol, known: Pieces) -> Iterator[Verdict]:
     elif sp.Tuple(line.term.condition, *line.term.deltas, *line[2:5]).has(x):
         yield Verdict("refuted", f"the limits or the value of an integral depend on {text(x)}", {})
     elif isinstance(line, CompletedSquare):
-        mean, variance = _peak(exponent_of(line.term.value), x)
+        mean, variance = _peak(exponent_of(terms_in(line.term.value)[0]), x)
         yield equal(line.mean, mean, "the square is not completed rightly")
         yield equal(line.variance, variance, "the square is not completed rightly")
         yield equal(line.value, _over_the_line(line.term.value, x), "a normal integral is wrong")
     else:
         inside = multiply(region, [RegionPiece(sp.S.One, _range(line, x))])
-        yield from _is_proper(line, x, region, inside)
+        yield _is_ordered(line, region)
+        if _holds_as_polynomials(line, x):
+            return
+        yield _is_smooth(line, x, inside)
         slope = sp.diff(line.antiderivative, x)
         yield equal(slope, line.term.value, "an antiderivative is wrong", inside)
         ends = _end(line, x, line.high, 1, region) - _end(line, x, line.low, -1, region)
         yield equal(line.value, ends, "the limits are not put in rightly")
 
 
-def _is_proper(line: Between, x: sp.Symbol, region: Pieces, inside: Pieces) -> Iterator[Verdict]:
-    """The theorem needs low ≤ high, and an antiderivative that is smooth between them."""
+def _never(where: Pieces, *forms: sp.Expr, strict: bool = False) -> bool:
+    cells = (piece.bounds.union((form, strict) for form in forms) for piece in where)
+    return all(has_no_solution(cell) or not with_consequences(cell) for cell in cells)
 
-    def never(where: Pieces, *forms: sp.Expr, strict: bool = False) -> bool:
-        return all(has_no_solution([*p.bounds, *((f, strict) for f in forms)]) for p in where)
+
+def _is_ordered(line: Between, region: Pieces) -> Verdict:
+    low, high = line.low, line.high
+    is_finite = not sp.Tuple(low, high).has(sp.oo, -sp.oo)
+    if (
+        low == sp.oo
+        or high == -sp.oo
+        or (is_finite and not _never(region, low - high, strict=True))
+    ):
+        return Verdict("undecided", "a lower limit may lie above its upper limit")
+    return PROVED
+
+
+def _holds_as_polynomials(line: Between, x: sp.Symbol) -> bool:
+    """F' = f and F(high) - F(low) = value in a ring, which is far quicker than formulas."""
+    if not (found := in_one_ring(x, line.term.value, *line[2:])):
+        return False
+    t, integrand, value, low, high, primitive = found
+    ends = primitive.compose(t, high) - primitive.compose(t, low)
+    return bool(primitive.diff(t) == integrand and ends == value)
+
+
+def _is_smooth(line: Between, x: sp.Symbol, inside: Pieces) -> Verdict:
+    """The theorem needs an antiderivative that is smooth between the limits."""
 
     def poles(formula: sp.Expr) -> set[sp.Expr]:
         bases = (p.base for p in formula.atoms(sp.Pow) if p.exp.is_negative)
         return {f.as_base_exp()[0] for b in bases for f in sp.Mul.make_args(sp.factor(b))}
 
-    low, high, antiderivative = line.low, line.high, line.antiderivative
-    is_finite = not sp.Tuple(low, high).has(sp.oo, -sp.oo)
-    if low == sp.oo or high == -sp.oo or (is_finite and not never(region, low - high, strict=True)):
-        yield Verdict("undecided", "a lower limit may lie above its upper limit")
+    antiderivative = line.antiderivative
     moving = [part for part in antiderivative.atoms(sp.Function, sp.Pow) if part.has(x)]
     roots = [p.base for p in moving if p.is_Pow and not p.exp.is_Integer]
     positive = [*roots, *(part.args[0] for part in moving if isinstance(part, sp.log))]
@@ -130,10 +157,10 @@ def _is_proper(line: Between, x: sp.Symbol, region: Pieces, inside: Pieces) -> I
     nonzero = (pole for pole in poles(antiderivative) - own if not pole.is_nonzero)
     is_smooth = (
         all(part.is_Pow or isinstance(part, _SMOOTH) for part in moving)
-        and all(never(inside, -argument) for argument in positive)
-        and all(isinstance(pole, sp.exp) or never(inside, pole, -pole) for pole in nonzero)
+        and all(_never(inside, -argument) for argument in positive)
+        and all(isinstance(pole, sp.exp) or _never(inside, pole, -pole) for pole in nonzero)
     )
-    yield PROVED if is_smooth else Verdict("undecided", "an antiderivative may not be continuous")
+    return PROVED if is_smooth else Verdict("undecided", "an antiderivative may not be continuous")
 
 
 def _end(line: Between, x: sp.Symbol, end: sp.Expr, side: int, region: Pieces) -> sp.Expr:

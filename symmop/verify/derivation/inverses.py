@@ -7,7 +7,7 @@ from sympy.logic.boolalg import Boolean
 
 from symmop.verify.derivation.calculus import CannotCheck
 from symmop.verify.derivation.pieces import Pieces, RegionPiece, multiply, region_of
-from symmop.verify.equality.feasibility import Bound
+from symmop.verify.equality.feasibility import Bound, projection
 
 
 def solve_bounds(function: Pieces, variables: Collection[sp.Symbol] = ()) -> Pieces:
@@ -19,6 +19,28 @@ def solve_bounds(function: Pieces, variables: Collection[sp.Symbol] = ()) -> Pie
             [piece._replace(bounds=frozenset())], *(_solved(b, variables) for b in piece.bounds)
         )
     ]
+
+
+def where_defined(function: Pieces, variables: Collection[sp.Symbol]) -> Pieces:
+    """A function without the values of some variables at which it has no real value."""
+
+    def needs(part: sp.Expr) -> Boolean:
+        base, power = (part.args[0], -sp.S.Half) if isinstance(part, sp.log) else part.args
+        if not (base.has(*variables) and power.is_Rational):
+            return sp.true
+        return (sp.true if power.is_Integer else base >= 0) & (sp.Ne(base, 0) | (power > 0))
+
+    domains = (region_of(sp.And(*map(needs, p.value.atoms(sp.Pow, sp.log)))) for p in function)
+    return [q for p, domain in zip(function, domains, strict=True) for q in multiply([p], domain)]
+
+
+def with_consequences(cell: frozenset[Bound]) -> Pieces:
+    """A cell in parts that also say what it implies for each symbol, as x < √y < 1 does y < 1."""
+    symbols = set().union(*(form.free_symbols for form, _ in cell))
+    terms = {term for form, _ in cell for term in form.as_coefficients_dict()}
+    bent = sorted({s for term in terms if not term.is_Symbol for s in term.free_symbols}, key=str)
+    shadows = ([RegionPiece(sp.S.One, projection(cell, symbols - {s}))] for s in bent)
+    return multiply([RegionPiece(sp.S.One, cell)], *map(solve_bounds, shadows))
 
 
 def near_roots(gap: sp.Expr, offset: sp.Expr, has_atoms: bool) -> sp.Expr:
@@ -47,7 +69,19 @@ def _solved(bound: Bound, variables: Collection[sp.Symbol]) -> Pieces:
     kind = [[sp.Le, sp.Lt], [sp.Ge, sp.Gt]][bool(slope > 0)][strict]
     level = sp.expand(-rest / slope) if slope else rest
     is_above = sp.true if slope > 0 else sp.false  # whether the bound holds for large terms
-    if isinstance(term, sp.exp):
+    top, bottom = form.as_numer_denom()
+    x, *others = sorted(moving.free_symbols.intersection(symbols), key=str) or [sp.Dummy()]
+    sign, rate = sp.Gt if strict else sp.Ge, form.diff(x)
+    if bottom.has(*symbols) and bottom.is_polynomial():
+        condition = ((bottom > 0) & sign(top, 0)) | ((bottom < 0) & sign(-top, 0))
+    elif rate.free_symbols and not (others or rate.has(x)):
+        root = sp.expand(-rest / rate)
+        condition = ((rate > 0) & sign(x, root)) | ((rate < 0) & sign(root, x))
+        condition |= sp.Eq(rate, 0) & sign(rest, 0)
+    elif term.is_Pow and term.exp.is_odd and term.exp > 0:
+        below = sp.false if level.is_positive else kind(term.base, -((-level) ** (1 / term.exp)))
+        condition = _if(level, lambda: kind(term.base, level ** (1 / term.exp)), below)
+    elif isinstance(term, sp.exp):
         condition = _if(level, lambda: kind(term.exp, sp.log(level)), is_above)
     elif isinstance(term, sp.log):
         condition = (term.args[0] > 0) & kind(term.args[0], sp.exp(level))

@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import sympy as sp
+from sympy.polys.rings import PolyElement
 
 from symmop.core.intervals import decide_sign
 from symmop.verify.derivation.gaussians import cancels
-from symmop.verify.derivation.inverses import solve_bounds
+from symmop.verify.derivation.inverses import solve_bounds, with_consequences
 from symmop.verify.derivation.pieces import (
     ONE,
     Pieces,
@@ -62,11 +63,22 @@ def is_zero(formula: sp.Expr) -> bool:
         content, rest = sp.expand(argument).as_content_primitive()
         return sp.log(content) + sp.log(rest)
 
+    if polynomials := in_one_ring(formula):
+        return not polynomials[0]
     if cancels(formula):
         return True
     powers = (power for power in formula.atoms(sp.Pow) if power.exp.free_symbols)
     formula = formula.xreplace({p: sp.exp(p.exp * sp.log(p.base)) for p in powers})
     return not formula.has(*_UNDEFINED) and is_identically_zero(formula.replace(sp.log, split))
+
+
+def in_one_ring(*formulas: sp.Expr) -> list[PolyElement]:
+    """Formulas as polynomials with rational coefficients, or [] if one is none."""
+    ring = sp.QQ[tuple(sp.ordered(sp.Tuple(*formulas).free_symbols or [sp.Dummy()]))].ring
+    try:
+        return [] if sp.Tuple(*formulas).has(sp.Float) else [*map(ring.from_expr, formulas)]
+    except ValueError:
+        return []
 
 
 def _cells(
@@ -91,7 +103,9 @@ def _opposite(bound: Bound) -> Bound:
     return -bound[0], not bound[1]
 
 
-def _vanishes(gap: sp.Expr, cell: Cell, deltas: Sequence[sp.Expr], borders: bool) -> Verdict:
+def _vanishes(
+    gap: sp.Expr, cell: Cell, deltas: Sequence[sp.Expr], borders: bool, may_cut: bool = True
+) -> Verdict:
     """Whether a formula is 0 on a cell. On a flat one, its equations are put in first."""
     if is_zero(gap):
         return PROVED
@@ -99,12 +113,15 @@ def _vanishes(gap: sp.Expr, cell: Cell, deltas: Sequence[sp.Expr], borders: bool
         form for form, _ in cell if form.free_symbols and has_no_solution(cell | {(form, True)})
     )
     if (plane := next(planes, None)) is None:
-        return _refutation(gap, cell, deltas)
+        parts = [part.bounds for part in with_consequences(cell)] if may_cut else [cell]
+        if parts == [cell]:
+            return _refutation(gap, cell, deltas)
+        return first_fault(_vanishes(gap, part, deltas, borders, False) for part in parts)
     if not borders:
         return PROVED
     x, _, root = solved(plane)
     bounds = with_values(RegionPiece(gap, cell), {x: root}).bounds
-    return _vanishes(value_at(gap, x, root, 1), bounds, (*deltas, x - root), borders)
+    return _vanishes(value_at(gap, x, root, 1), bounds, (*deltas, x - root), borders, may_cut)
 
 
 def _refutation(gap: sp.Expr, cell: Cell, deltas: Sequence[sp.Expr]) -> Verdict:

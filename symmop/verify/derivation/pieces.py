@@ -5,7 +5,7 @@ test of whether some linear inequalities have a solution.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -74,8 +74,14 @@ def pieces_of(value: object) -> Pieces:
         return multiply(region_of(value.condition), pieces_of(value.value), spikes)
     if isinstance(value, MoP):
         return [_box(value, box, poly.as_expr()) for box, poly in value.pieces]
+    # SymPy may take 0.5 and 1/2 for equal, so floats must not reach the cache.
     if not isinstance(value, sp.Expr) or value.has(sp.Float):
         raise CannotCheck("a value is not an exact formula")
+    return [*_read_once(value)]
+
+
+@lru_cache(2**10)
+def _read_once(value: sp.Expr) -> Pieces:
     plain = {s: sp.Symbol(s.name) for s in value.free_symbols if not is_restricted(s)}
     return _pieces_of_formula(value.xreplace(plain))
 

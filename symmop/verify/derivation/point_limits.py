@@ -15,6 +15,8 @@ from symmop.verify.derivation.pieces import (
     in_standard_form,
     multiply,
     outside,
+    region_of,
+    solved,
     with_values,
 )
 from symmop.verify.equality.feasibility import has_no_solution, projection
@@ -40,8 +42,12 @@ def limit_at_points(
     for key, row in rows.items():
         shifted = (with_values(piece, shift) for piece in row)
         for piece in (p for old in shifted for p in in_standard_form(old, [*parameters, *offsets])):
+            hits = (d.xreplace(dict.fromkeys(offsets, sp.S.Zero)) for d in piece.deltas)
+            planes = [h for h in hits if h.free_symbols and h.free_symbols <= set(parameters)]
+            if planes and multiply(known, region_of(sp.Eq(planes[0], 0))):
+                return _on_and_off(planes[0], rows, evidence, known, variables)
             ties = tuple(delta for delta in piece.deltas if delta.free_symbols <= set(offsets))
-            if all(tie.xreplace(dict.fromkeys(offsets, 0)) == 0 for tie in ties):
+            if not planes and all(tie.xreplace(dict.fromkeys(offsets, 0)) == 0 for tie in ties):
                 # A tie is written in coprime integers, which fixes the unit of its mass.
                 value = piece.value / sp.Mul(*(tie.primitive()[0] for tie in ties))
                 others = tuple(delta for delta in piece.deltas if delta not in ties)
@@ -65,6 +71,27 @@ def limit_at_points(
     return result
 
 
+def _on_and_off(
+    plane: sp.Expr,
+    rows: Mapping[Key, Pieces],
+    evidence: Mapping[str, sp.Expr],
+    known: Pieces,
+    variables: Collection[str],
+) -> dict[Key, Pieces]:
+    """The limit where the parameters put the evidence on a point mass, and where they do not."""
+    x, _, root = solved(plane)
+    on = multiply(known, region_of(sp.Eq(plane, 0)))
+    hit = limit_at_points(
+        {key: [with_values(piece, {x: root}) for piece in row] for key, row in rows.items()},
+        {name: value.xreplace({x: root}) for name, value in evidence.items()},
+        [with_values(piece, {x: root}) for piece in on],
+        variables,
+    )
+    missed = limit_at_points(rows, evidence, multiply(known, region_of(sp.Ne(plane, 0))), variables)
+    plane_only = region_of(sp.Eq(plane, 0))
+    return {key: [*multiply(hit.get(key, []), plane_only), *missed.get(key, [])] for key in rows}
+
+
 def _directions(count: int) -> list[tuple[int, ...]]:
     return [*islice(product((1, -1), repeat=count), _MOST_DIRECTIONS)]
 
@@ -74,7 +101,7 @@ def _support(piece: RegionPiece, variables: Collection[str]) -> Pieces:
     symbols = set(map(sp.Symbol, variables))
     bounds = [(form, strict or form.has(*symbols)) for form, strict in piece.bounds]
     if any(delta.free_symbols.isdisjoint(symbols) for delta in piece.deltas):
-        raise CannotCheck("the evidence falls on a point mass for some values of the parameters")
+        raise CannotCheck("a point mass of the evidence is not on any variable")
     return [] if has_no_solution(bounds) else [RegionPiece(sp.S.One, projection(bounds, symbols))]
 
 

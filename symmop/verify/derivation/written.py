@@ -14,13 +14,12 @@ from symmop.core.errors import quoted
 from symmop.core.state_values import state_value
 from symmop.core.variables import substitute
 from symmop.mop.mop import MoP
-from symmop.nodes.laws import Law
 from symmop.regions.relations import LevelSet
 from symmop.verify.derivation.calculus import CannotCheck
 from symmop.verify.derivation.counts import sum_over_count
-from symmop.verify.derivation.densities import DENSITIES, density, folded, gap_of
+from symmop.verify.derivation.densities import DENSITIES, density, folded
 from symmop.verify.derivation.integrals import check_line, half_open, integrand_of, value_of
-from symmop.verify.derivation.inverses import near_roots, solve_bounds
+from symmop.verify.derivation.inverses import near_roots, solve_bounds, where_defined
 from symmop.verify.derivation.partition import same
 from symmop.verify.derivation.pieces import ONE, Pieces, RegionPiece, multiply, pieces_of, region_of
 from symmop.verify.derivation.point_limits import limit_at_points
@@ -28,6 +27,8 @@ from symmop.verify.verdict import PROVED, Verdict, first_fault
 
 #: A function for each setting of some discrete variables. A setting that is left out has 0.
 Rows = dict[frozenset[tuple[str, str]], Pieces]
+
+_ANY_FUNCTION = sp.Function("any function")
 
 
 def has_terms(value: object) -> bool:
@@ -40,7 +41,11 @@ def is_written(step: Step, question: Question | None) -> bool:
     if question and question.assumptions is not sp.true:
         return True
     is_special = step.rule in ("limit", "formula") or "work" in step.details
-    return is_special or any(map(has_terms, (step.result, *step.inputs.values())))
+    rows = [row for v in (step.result, *step.inputs.values()) for row in as_cases(v).rows.values()]
+    is_special |= "mass" in step.details and any(
+        isinstance(row, sp.Expr) and row.has(sp.erf, sp.erfc) for row in rows
+    )
+    return is_special or any(isinstance(row, Terms) for row in rows)
 
 
 def same_values(claim: object, actual: object) -> Verdict:
@@ -107,7 +112,7 @@ def check_given(step: Step, formula: object, question: Question) -> Verdict:
                 rows.append(
                     (
                         {n: s for n, s in states.items() if n not in seen},
-                        solve_bounds(pieces_of(value), random),
+                        solve_bounds(where_defined(pieces_of(value), random), random),
                     )
                 )
     verdict = _same_rows(_rows(step.result), _added(rows), region_of(question.assumptions))
@@ -126,7 +131,9 @@ def check_definition(step: Step, question: Question) -> Verdict:
     if formula == factor or check_given(step, formula, question):
         return PROVED
     # At a kink, two cases may write the same point mass in different ways.
-    if not line.has(Law) and same(pieces_of(gap_of(factor)), pieces_of(x - line)):
+    # They agree if they do with any function in place of δ.
+    sides = (side.replace(sp.DiracDelta, _ANY_FUNCTION) for side in (factor, formula))
+    if same(*map(pieces_of, sides), region_of(question.assumptions)):
         return PROVED
     return Verdict("undecided", f"{quoted(step.name)} is not shown to be the density of its line")
 

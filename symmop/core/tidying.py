@@ -17,6 +17,7 @@ _FEW_CASES = 3  # of the parameters, which are worth joining into one list of ca
 _SWEEPS = 3
 
 
+@lru_cache(1024)
 def tidied(value: sp.Expr, known: Boolean = sp.true) -> sp.Expr:
     """The same value in its shortest form, with factors that are positive where `known` holds.
 

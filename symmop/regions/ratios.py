@@ -62,10 +62,13 @@ def quotient(top: RegionFunction, mass: RegionFunction, assumptions: Boolean) ->
         above, below = value.xreplace({marker: 0}), value.coeff(marker)
         if not _is_zero(below):
             groups[tidied(above / below)].append((condition, region))
-    # Borders come first, and 0 is left for "otherwise".
-    ranked = sorted(
-        groups, key=lambda v: (not all(is_flat(r.inequalities) for _, r in groups[v]), v == 0)
-    )
+
+    def rank(value: sp.Expr) -> tuple[bool, bool]:
+        """Borders come first. 0 is left for "otherwise", unless it starts a row of cases."""
+        is_border = all(is_flat(region.inequalities) for _, region in groups[value])
+        return not is_border, value == 0 and (len(groups[value]) > 1 or len(groups) == 2)
+
+    ranked = sorted(groups, key=rank)
     cases = [(value, sp.Or(*(condition for condition, _ in groups[value]))) for value in ranked]
     one = ClosedForm.of(both.ring.one)
     covered = RegionFunction(both.coordinates, {r: one for g in groups.values() for _, r in g})

@@ -131,6 +131,7 @@ def _result(step: "Step", write: TextNotation) -> str:
         value = cases.rows[key]
         # An integral of Gaussians is left as its working leaves it, with its square complete.
         is_bell = isinstance(value, sp.Expr) and value.free_symbols and value.has(sp.exp)
+        is_bell = is_bell and not value.is_Piecewise
         shown = write.value(value if is_bell else write.tidy(value))
         working = table_working(step, dict(zip(cases.variables, key, strict=True)), write)
         sides = [working] * (working.replace(" ", "") not in ("", shown.replace(" ", ""))) + [shown]

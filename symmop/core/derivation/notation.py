@@ -126,9 +126,10 @@ class TextNotation:
     def brackets(self, inside: str) -> str:
         return f"({inside})"
 
-    def product(self, factors: Iterable[str] | Mapping[str, object]) -> str:
-        """Some steps by their names, with their arguments if their values are given too."""
-        values = factors if isinstance(factors, Mapping) else dict.fromkeys(factors)
+    def product(self, factors: Mapping[str, object]) -> str:
+        """The product of some steps, by their names."""
+        is_maximum = self.question and self.question.is_maximum  # The slides write h2 alone.
+        values = dict.fromkeys(factors) if is_maximum else factors
         shown = [self.called(*pair) for pair in islice(values.items(), self.most_rows + 1)]
         return self.times.join(self.first(shown)) or "1"
 

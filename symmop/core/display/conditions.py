@@ -27,7 +27,7 @@ def condition_parts(
         (a, b)
         for a in chains
         for b in chains
-        if a is not b and a[-1].gts == b[0].lts and b[0].lts.free_symbols
+        if a is not b and a[-1].gts == b[0].lts and not b[0].lts.is_Number
     ]:
         # The two bounds for which a variable is solved belong together.
         first, second = max(joints, key=lambda pair: pair[0][-1].lhs == pair[1][0].lhs)

@@ -67,6 +67,10 @@ def is_zero(formula: sp.Expr) -> bool:
         return not polynomials[0]
     if cancels(formula):
         return True
+    roots = (p for p in formula.atoms(sp.Pow) if (2 * p.exp).is_odd and p.base.free_symbols)
+    # √(1/v) and 1/√v become one.
+    turned = {p: (1 / p.base) ** -p.exp for p in roots if p.base.as_numer_denom()[0] == 1}
+    formula = formula.xreplace(turned)
     powers = (power for power in formula.atoms(sp.Pow) if power.exp.free_symbols)
     formula = formula.xreplace({p: sp.exp(p.exp * sp.log(p.base)) for p in powers})
     return not formula.has(*_UNDEFINED) and is_identically_zero(formula.replace(sp.log, split))

@@ -23,20 +23,18 @@ _STARTS = {
 def _seconds(statement: str, cache: str) -> float:
     # An installed package has its bytecode, whatever this shell says about writing it.
     settings = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
-    times = []
-    for _ in range(7):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run(
-            [sys.executable, "-c", statement], env=settings, check=True, capture_output=True
-        )
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return min(times)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, "-c", statement], env=settings, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def run() -> Iterator[Figure]:
+    statements = ["import sympy, numpy", *(statement for statement, _ in _STARTS.values())]
     with tempfile.TemporaryDirectory() as cache:
-        theirs = _seconds("import sympy, numpy", cache)
-        for start, (statement, most) in _STARTS.items():
-            ours, name = _seconds(statement, cache), f"{start}, over import sympy, numpy"
+        # They take turns, so that a busy spell slows them all.
+        rounds = [[_seconds(statement, cache) for statement in statements] for _ in range(8)]
+        theirs, *times = map(min, zip(*rounds, strict=True))
+        for (start, (_, most)), ours in zip(_STARTS.items(), times, strict=True):
+            name = f"{start}, over import sympy, numpy"
             yield Figure(name, ours / theirs, at_most=most, detail=f"{ours:.2f} s")

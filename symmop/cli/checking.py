@@ -10,7 +10,6 @@ from symmop.core.display.text import text
 from symmop.core.errors import SymmopError, quoted
 from symmop.formats import disk
 from symmop.formats.entries import JsonObject
-from symmop.marking.marks import fresh_path
 
 _EXIT = {"proved": 0, "refuted": 1, "undecided": 3}
 _MODELS = (".model", ".json", ".net", ".bif", ".xml", ".bifxml", ".xdsl", ".rds", ".rda", ".rdata")
@@ -41,6 +40,8 @@ def check(options: Namespace) -> Report:
 
 def mark(options: Namespace) -> Report:
     """``symmop mark``."""
+    from symmop.marking.marks import fresh_path
+
     if options.out:
         fresh_path(options.out, [options.key, options.answers])
     names = ("tolerance", "rounded", "reveal", "sheet", "encoding")

@@ -8,6 +8,8 @@ reverse order of elimination is thus the chain rule, and no draw is ever rejecte
 Each engine's `sampling.py` draws from its own kind of bucket, for all the rows at once.
 """
 
+from __future__ import annotations
+
 import numpy as np
 
 from symmop.core.columns import Floats, Indices

@@ -1,5 +1,7 @@
 """The seed and the size of a random sample, as a user gives them."""
 
+from __future__ import annotations
+
 from numbers import Integral
 from typing import TypeAlias
 
@@ -9,7 +11,7 @@ from symmop.core.errors import SymmopError, quoted
 from symmop.core.limits import require
 
 #: What fixes a run of random numbers. `None` gives a new run each time.
-Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
 
 
 def check_size(size: object, width: int, error: type[SymmopError] = SymmopError) -> None:

@@ -5,7 +5,6 @@ import gzip
 import io
 import lzma
 import os
-import secrets
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
@@ -102,7 +101,7 @@ def atomic_write(path: Path) -> Iterator[Path]:
     An older file at `path` thus stays whole when writing fails or is interrupted.
     """
     target = Path(os.path.realpath(path))  # A symbolic link must keep pointing at the file.
-    draft = target.with_name(f".symmop-{secrets.token_hex(8)}{path.suffix}")
+    draft = target.with_name(f".symmop-{os.urandom(8).hex()}{path.suffix}")
     try:
         draft.touch(exist_ok=False)
         yield draft

@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import gzip
 from typing import TYPE_CHECKING
-from xml.etree import ElementTree
 
 from symmop.core.errors import ModelError, SymmopError, quoted
 from symmop.formats import disk
@@ -74,6 +73,8 @@ def _from_json(text: str) -> Model:
 
 def _from_xml(data: bytes) -> Model:
     """XML declares its own encoding, and its outer element names the format."""
+    from xml.etree import ElementTree
+
     from symmop.formats.genie import read_genie
     from symmop.formats.xmlbif import read_xmlbif
 

@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING
 
 from symmop.core.errors import DataError, quoted
 from symmop.formats import disk
-from symmop.formats.body import Cells, TableBody
-from symmop.formats.cells import typed_columns
-from symmop.formats.header import header_row
-from symmop.formats.rows import DelimitedText, TextRow, sheet_rows
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from symmop.formats.body import Cells, TableBody
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", "")
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -49,6 +47,11 @@ def read_table(
     0     3.6  79.0
     1     1.8   NaN
     """
+    from symmop.formats.body import TableBody
+    from symmop.formats.cells import typed_columns
+    from symmop.formats.header import header_row
+    from symmop.formats.rows import DelimitedText, TextRow, sheet_rows
+
     file = disk.local_path(path)
     if decimal not in (None, ".", ","):
         raise DataError(f"decimal is {decimal!r}; it must be '.' or ','")
@@ -73,7 +76,7 @@ def _texts(option: Iterable[str]) -> list[str]:
     return [str(option)] if is_one else list(map(str, option))
 
 
-def _frame(body: TableBody, columns: list[Cells]) -> "pd.DataFrame":
+def _frame(body: "TableBody", columns: "list[Cells]") -> "pd.DataFrame":
     """Build the DataFrame. A first column with no name and no repeated value becomes its index."""
     import pandas as pd
 

@@ -1,5 +1,7 @@
 """The `Engine` interface: the questions that a family of networks can be asked."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, cast
@@ -120,7 +122,7 @@ class Engine(ABC):
             return Explanation({}, self.log_evidence(dag, evidence, exact))
         return self.map(dag, targets, evidence, exact, 1e-9)
 
-    def compile_mpe(self, dag: Dag, observed: Sequence[str]) -> "CompiledMPE":
+    def compile_mpe(self, dag: Dag, observed: Sequence[str]) -> CompiledMPE:
         """The MPE as a closed form in the values of the observed variables."""
         reason = "in general its peak has no formula in the observed values, so "
         raise self._only_gaussian("compile_mpe", dag, reason)

@@ -13,15 +13,7 @@ from symmop.core.variables import Variable, by_name, name_of, names_of
 from symmop.learn import options
 from symmop.learn.data.coding import CodedTable, code_table
 from symmop.learn.data.transforms import ColumnScale
-from symmop.learn.joint import fit_joint
-from symmop.learn.node import fit_node, scales_of
 from symmop.learn.options import BasisOptions, Ends, Pieces
-from symmop.learn.paper_methods.bic_search import fit_ml
-from symmop.learn.paper_methods.interpolation import fit_lagrange, fit_taylor
-from symmop.learn.paper_methods.motbf import fit_motbf
-from symmop.learn.paper_methods.sampling import fit_sampling
-from symmop.learn.pspline.column import Column
-from symmop.learn.pspline.fit import fit_column
 from symmop.learn.threads import one_thread
 from symmop.mop.collapse import MixedJoint, collapse
 from symmop.mop.conditional import Conditional
@@ -31,7 +23,6 @@ from symmop.mop.mixed import MixedDistribution
 from symmop.mop.mop import MoP
 from symmop.nodes.categorical import Categorical
 
-_DETERMINISTIC_METHODS = {"taylor": fit_taylor, "lagrange": fit_lagrange, "motbf": fit_motbf}
 _KNOTS = ("equal", "quantile")
 
 
@@ -63,6 +54,10 @@ def fit_density(
     >>> d.support()[0], d.mop.integrate(), round(float(d.mean()), 1)
     (0, 1, 1.1)
     """
+    from symmop.learn.joint import fit_joint
+    from symmop.learn.node import scales_of
+    from symmop.learn.paper_methods.bic_search import fit_ml
+
     method = _checked_method(method, ["ml"], "for a density")
     table = _as_table(table)
     if columns is not None and not isinstance(columns, str) and isinstance(columns, Iterable):
@@ -127,7 +122,16 @@ def fit_conditional(
     >>> c.is_proper, round(float(c.given({"y": 1}).mean()))
     (True, 1)
     """
-    method = _checked_method(method, ["sampling", *_DETERMINISTIC_METHODS], "for a conditional")
+    from symmop.learn.node import fit_node, scales_of
+    from symmop.learn.paper_methods.interpolation import fit_lagrange, fit_taylor
+    from symmop.learn.paper_methods.motbf import fit_motbf
+    from symmop.learn.paper_methods.sampling import fit_sampling
+    from symmop.learn.pspline.column import Column
+    from symmop.learn.pspline.fit import fit_column
+
+    method = _checked_method(
+        method, ["sampling", "taylor", "lagrange", "motbf"], "for a conditional"
+    )
     name, given = name_of(child), names_of(parents, DataError)
     if name in given:
         raise DataError(f"{quoted(name)} is the child, so it cannot also be a parent")
@@ -153,7 +157,8 @@ def fit_conditional(
     )
     if method == "sampling":
         return fit_sampling(data, fixed, report, random_state, **sampler)
-    return _DETERMINISTIC_METHODS[method](data, fixed, report)
+    fit = {"taylor": fit_taylor, "lagrange": fit_lagrange, "motbf": fit_motbf}[method]
+    return fit(data, fixed, report)
 
 
 def _jumps(parent: ColumnScale) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,12 +14,9 @@ from symmop.core.coverage import Coverage
 from symmop.core.errors import DataError, ModelError, listed, quoted, unknown
 from symmop.core.seeds import Seed
 from symmop.core.variables import Variable, by_name
-from symmop.learn.clg import LinearScale, fit_linear_node
 from symmop.learn.data.coding import CodedTable, code_table
 from symmop.learn.data.family import Family
-from symmop.learn.gaps.chained import fill_gaps, shared_rows
 from symmop.learn.jobs import ProgressBar, parallel_map, track
-from symmop.learn.node import as_node, fit_latent_chain, scales_of, tensor_or_chain
 from symmop.learn.options import (
     BasisOptions,
     check_densities,
@@ -27,16 +25,15 @@ from symmop.learn.options import (
     checked_count,
     fit_rng,
 )
-from symmop.learn.stacking.compile import compile_model
-from symmop.learn.stacking.select import Model, fit_model
-from symmop.learn.stacking.shared_bases import needs_chain, shared_bases
 from symmop.learn.structure.constraints import Constraints, Edges, Graph, parents_in
-from symmop.learn.structure.search import learn_linear_parents, learn_parents
 from symmop.learn.threads import one_thread
 from symmop.mop.fit_report import FitReport
 from symmop.mop.spline.basis import Basis
 from symmop.mop.spline.tensor_product import Spline
 from symmop.network.network import Network
+
+if TYPE_CHECKING:
+    from symmop.learn.stacking.select import Model
 
 # A MoP node's size is exponential in its continuous parents; a Gaussian one's is linear.
 _DEFAULT_MAX_PARENTS = {"mop": 4, "clg": 10}
@@ -71,6 +68,11 @@ def fit_network(
     [('x', 'y')]
     """
     from tqdm import tqdm
+
+    from symmop.learn.clg import LinearScale, fit_linear_node
+    from symmop.learn.gaps.chained import fill_gaps, shared_rows
+    from symmop.learn.node import as_node, scales_of
+    from symmop.learn.structure.search import learn_linear_parents, learn_parents
 
     _check_options(family, max_parents, n_jobs)
     if edges is not None and not (required is None and forbidden is None):
@@ -129,6 +131,9 @@ def fit_splines(
     The bases are kept coarse enough for exact queries, wherever the edges allow that. A family
     too large for a tensor gets a chain; with ``prefer_chains``, so does any that it suits.
     """
+    from symmop.learn.stacking.select import fit_model
+    from symmop.learn.stacking.shared_bases import needs_chain, shared_bases
+
     tensors = [family for family in families if not needs_chain(family)]
     parents = {family.child: family.parents for family in families}
     fitted = list(track(parallel_map(fit_model, tensors, n_jobs=n_jobs), len(tensors), bar))
@@ -146,6 +151,9 @@ def _spline_of(
     family: Family,
     model: Model | None,
 ) -> Spline:
+    from symmop.learn.node import fit_latent_chain, tensor_or_chain
+    from symmop.learn.stacking.compile import compile_model
+
     if model is None:
         return fit_latent_chain(family, options)
     spline = compile_model(model, family, bases)

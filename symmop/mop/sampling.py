@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from symmop.mop.mop import MoP
 
 #: Draws one variable for each row, from the columns of the others, the row count and a generator.
-Sampler: TypeAlias = Callable[[Columns, int, np.random.Generator], Floats]
+Sampler: TypeAlias = Callable[[Columns, int, "np.random.Generator"], Floats]
 
 _ROWS = 4096  # at a time, since each holds a mass for every interval
 _STEPS = 1100  # enough to bisect down to the smallest float

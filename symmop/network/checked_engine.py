@@ -12,6 +12,8 @@ Pieces that the user fixed are taken as they are. Only twins, which keep those k
 then.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

@@ -7,9 +7,6 @@ import sympy as sp
 from symmop.core.boxes import Box, box_text, overlay
 from symmop.core.errors import ModelError, listed, quoted
 from symmop.core.states import Setting, given_text
-from symmop.inference.lines.latent import LatentQuestion
-from symmop.inference.mop.engine import MopEngine
-from symmop.inference.mop.query import MopQuery
 from symmop.inference.regions.query import joint
 from symmop.inference.regions.summation import total
 from symmop.mop.mop import MoP
@@ -19,8 +16,6 @@ from symmop.nodes.dag import Dag
 from symmop.nodes.node import Node
 from symmop.nodes.written import Written
 from symmop.regions.ratios import is_impossible
-
-_ENGINE = MopEngine()
 
 
 def check_coverage(dag: Dag) -> None:
@@ -40,7 +35,10 @@ def check_coverage(dag: Dag) -> None:
 
 
 def _is_exact(node: Node) -> bool:
-    return _ENGINE.takes(node) or isinstance(node, Written) or getattr(node, "has_formulas", False)
+    from symmop.inference.mop.engine import MopEngine
+
+    is_written = isinstance(node, Written) or getattr(node, "has_formulas", False)
+    return is_written or MopEngine().takes(node)
 
 
 def _gaps(ranges: Box, defined: Sequence[Box]) -> list[Box]:
@@ -71,8 +69,12 @@ def _refuse_mass(dag: Dag, node: Node, gaps: Mapping[Setting | None, list[Box]])
 
 
 def _has_mass(ancestors: Dag, probe: Node, states: Mapping[str, str]) -> bool:
+    from symmop.inference.lines.latent import LatentQuestion
+    from symmop.inference.mop.engine import MopEngine
+    from symmop.inference.mop.query import MopQuery
+
     dag = Dag.trusted([*ancestors, probe], ancestors.assumptions)
     evidence = {probe.name: "undefined", **states}
-    if all(map(_ENGINE.takes, ancestors)):
+    if all(map(MopEngine().takes, ancestors)):
         return bool(MopQuery(LatentQuestion.of(dag, {}).dag, (), evidence).mass() != 0)
     return not is_impossible(total(joint(dag, evidence)))

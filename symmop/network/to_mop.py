@@ -20,8 +20,6 @@ from symmop.core.errors import ModelError, listed, quoted, unknown
 from symmop.core.limits import require
 from symmop.core.states import given_text
 from symmop.core.variables import Variable, by_name
-from symmop.inference.mop.cost import is_queryable
-from symmop.inference.mop.engine import MopEngine
 from symmop.mop.spline.basis import Basis
 from symmop.mop.spline.tensor_product import Spline
 from symmop.network.gaussian_splines import MOST_IN_TENSOR, NormalSpline, compile_normal, slopes_at
@@ -111,6 +109,8 @@ def pilot_sample(dag: Dag) -> Columns:
 
 def _require_convertible(dag: Dag, normals: Mapping[str, Normal]) -> None:
     """Refuse a kind of node that has no MoP; and symbols or point masses, if there is work."""
+    from symmop.inference.mop.engine import MopEngine
+
     for node in dag:
         if node.name not in normals and not MopEngine().takes(node):
             raise ModelError(
@@ -188,6 +188,8 @@ def _bases(
     change. Knots follow the finest such scale. The number of pieces is then lowered until every
     variable can be queried within the limits.
     """
+    from symmop.inference.mop.cost import is_queryable
+
     scales: dict[str, Floats] = {}
     affordable: dict[str, int] = {}
     spans: dict[str, list[float]] = {}

@@ -20,7 +20,6 @@ from symmop.core.intervals import is_zero
 from symmop.core.piecewise import KINKS, flat_cases, indicator, kinks_in, leaves, split_at
 from symmop.core.state_values import setting_holds, state_values
 from symmop.core.timeout import in_time
-from symmop.inference.regions.engine import expectation
 from symmop.inference.regions.query import joint
 from symmop.mop.conditional import Conditional
 from symmop.mop.nonnegativity import Finding, point_text
@@ -178,6 +177,8 @@ class Validator:
 
     def can_hold(self, condition: Boolean) -> bool | None:
         """Whether a condition on the parents has positive probability. `None` if that is open."""
+        from symmop.inference.regions.engine import expectation
+
         in_box = self._is_possible(condition)
         if in_box is False or not self.parents:
             return in_box

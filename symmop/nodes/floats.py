@@ -1,5 +1,7 @@
 """Definitions in floats, for whole columns at once: their values, draws and log densities."""
 
+from __future__ import annotations
+
 import math
 import operator
 from collections.abc import Mapping
@@ -7,7 +9,6 @@ from functools import lru_cache, reduce
 
 import numpy as np
 import sympy as sp
-from numpy.random import Generator
 from sympy.core.relational import Relational
 
 from symmop.core.columns import Flags, Floats, Indices
@@ -36,7 +37,9 @@ _ORDERS = {"<": operator.lt, ">": operator.gt}
 _log_gamma = np.vectorize(math.lgamma, otypes=[float])
 
 
-def evaluate(formula: sp.Basic, values: Values, rng: Generator | None = None) -> np.ndarray:
+def evaluate(
+    formula: sp.Basic, values: Values, rng: np.random.Generator | None = None
+) -> np.ndarray:
     """A formula or a condition at each row. With `rng`, its draws are made.
 
     A draw whose parameters are not valid is NaN. The column of `values` that is named ``""`` may

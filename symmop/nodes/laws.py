@@ -10,7 +10,6 @@ from typing import ClassVar
 
 import numpy as np
 import sympy as sp
-from numpy.random import Generator
 from sympy.logic.boolalg import Boolean
 
 from symmop.core.boxes import LINE, Span
@@ -56,7 +55,7 @@ class Law(sp.Function):
         return self
 
     @staticmethod
-    def draw(rng: Generator, *parameters: Floats) -> Floats:
+    def draw(rng: np.random.Generator, *parameters: Floats) -> Floats:
         """One draw for each entry of the parameters, which are valid and have one shape."""
         raise NotImplementedError
 
@@ -79,7 +78,7 @@ class UniformLaw(Law):
         return self.args[0], self.args[1]
 
     @staticmethod
-    def draw(rng: Generator, *parameters: Floats) -> Floats:
+    def draw(rng: np.random.Generator, *parameters: Floats) -> Floats:
         return np.asarray(rng.uniform(parameters[0], parameters[1]))
 
     @property
@@ -105,7 +104,7 @@ class TriangularLaw(Law):
         return self.args[0], self.args[2]
 
     @staticmethod
-    def draw(rng: Generator, *parameters: Floats) -> Floats:
+    def draw(rng: np.random.Generator, *parameters: Floats) -> Floats:
         low, mode, high = parameters
         return np.asarray(rng.triangular(low, mode, high))
 
@@ -133,7 +132,7 @@ class BetaLaw(Law):
         return sp.S.Zero, sp.S.One
 
     @staticmethod
-    def draw(rng: Generator, *parameters: Floats) -> Floats:
+    def draw(rng: np.random.Generator, *parameters: Floats) -> Floats:
         return np.asarray(rng.beta(parameters[0], parameters[1]))
 
     def cases(self, x: sp.Expr) -> list[tuple[sp.Expr, Boolean]]:
@@ -152,7 +151,7 @@ class GammaLaw(Law):
         return sp.S.Zero, sp.oo
 
     @staticmethod
-    def draw(rng: Generator, *parameters: Floats) -> Floats:
+    def draw(rng: np.random.Generator, *parameters: Floats) -> Floats:
         return rng.gamma(parameters[0]) / parameters[1]
 
     @property
@@ -174,7 +173,7 @@ class LaplaceLaw(Law):
     """Laplace(center, scale)."""
 
     @staticmethod
-    def draw(rng: Generator, *parameters: Floats) -> Floats:
+    def draw(rng: np.random.Generator, *parameters: Floats) -> Floats:
         return np.asarray(rng.laplace(parameters[0], parameters[1]))
 
     @property
@@ -196,7 +195,7 @@ class NormalLaw(Law):
     """N(mean, variance)."""
 
     @staticmethod
-    def draw(rng: Generator, *parameters: Floats) -> Floats:
+    def draw(rng: np.random.Generator, *parameters: Floats) -> Floats:
         return np.asarray(rng.normal(parameters[0], np.sqrt(parameters[1])))
 
     @property
@@ -243,7 +242,7 @@ class PoissonLaw(CountLaw):
     """Poisson(mean)."""
 
     @staticmethod
-    def draw(rng: Generator, *parameters: Floats) -> Floats:
+    def draw(rng: np.random.Generator, *parameters: Floats) -> Floats:
         return np.asarray(rng.poisson(parameters[0]), float)
 
     def mass(self, k: sp.Expr) -> sp.Expr:
@@ -268,7 +267,7 @@ class _Successes(Law):
         return sp.S.Zero, self.args[0]
 
     @staticmethod
-    def draw(rng: Generator, *parameters: Floats) -> Floats:
+    def draw(rng: np.random.Generator, *parameters: Floats) -> Floats:
         return np.asarray(rng.binomial(np.rint(parameters[0]).astype(int), parameters[1]), float)
 
     def mass(self, k: sp.Expr) -> sp.Expr:

@@ -5,6 +5,8 @@ integrated in closed form. A move takes a small block of neighbouring variables,
 setting of it, and draws one with probability proportional to ``density ** (1 / temperature)``.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress

@@ -5,6 +5,8 @@ which `Term.split` writes as a normal distribution of the bucket's variable. Wha
 tables of the discrete variables. So the states are drawn first, and then the Gaussians.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

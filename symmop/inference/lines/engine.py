@@ -8,6 +8,8 @@ It puts the evidence on the latent lines, lets `MopEngine` answer there, and col
 {1: 1}
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import cast
 

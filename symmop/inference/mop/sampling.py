@@ -4,6 +4,8 @@ With the columns drawn so far put in, a bucket is one spline in its variable for
 `predict.py`. Its cdf is then inverted.
 """
 
+from __future__ import annotations
+
 import numpy as np
 
 from symmop.core.backward import choose, lost_in_floats

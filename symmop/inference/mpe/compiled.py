@@ -28,9 +28,6 @@ from symmop.inference.mpe.closed_form import (
     closed_form,
     optima,
 )
-from symmop.inference.mpe.factors import FORMULA_WAY_OUT, Problem
-from symmop.inference.mpe.ordering import plan
-from symmop.inference.mpe.solve import solve
 from symmop.nodes.dag import Dag
 from symmop.nodes.evidence import impossible
 
@@ -189,6 +186,10 @@ def compile_mpe(dag: Dag, observed: Sequence[str]) -> CompiledMPE:
 
     Nothing is pruned on a box, because a box holds only for particular evidence.
     """
+    from symmop.inference.mpe.factors import FORMULA_WAY_OUT, Problem
+    from symmop.inference.mpe.ordering import plan
+    from symmop.inference.mpe.solve import solve
+
     deciding = _deciding_variables(dag)
     switches = tuple(name for name in observed if name in deciding)
     options = [dag.states[name] for name in switches]

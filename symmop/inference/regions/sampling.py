@@ -1,5 +1,7 @@
 """Draws from a written model given evidence, backwards through its buckets."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
 import numpy as np

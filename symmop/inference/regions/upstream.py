@@ -4,6 +4,8 @@ Written nodes and events touch only a few of that part's variables. Their joint 
 the evidence within the part, then stands for the whole part as one factor.
 """
 
+from __future__ import annotations
+
 import copy
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -17,9 +19,6 @@ from symmop.core.distribution import Distribution
 from symmop.core.numbers import Value
 from symmop.core.states import as_setting
 from symmop.inference.factor import Table, is_fixed
-from symmop.inference.lines import engine as lines
-from symmop.inference.lines.latent import has_lines
-from symmop.inference.mop.engine import MopEngine
 from symmop.inference.ordering import connected_parts
 from symmop.inference.regions.definitions import takes_a_limit
 from symmop.inference.regions.one_form import function_of_form, uses_in
@@ -62,6 +61,8 @@ class Upstream:
 
     def is_worth_collapsing(self) -> bool:
         """Whether the part is large or has splines, and its joint is small and has no symbols."""
+        from symmop.inference.lines.latent import has_lines
+
         values = (value for value in self.evidence.values() if not isinstance(value, str))
         sizes = [len(self.dag[name].states) for name in self.touched]
         has_splines = any(not is_table(n) and getattr(n, "spline", None) for n in self.dag)
@@ -105,12 +106,16 @@ class Upstream:
 
     def sample(self, touched: Columns, size: int, rng: np.random.Generator) -> Columns:
         """Draws of a part without Gaussians, given those of its `touched` variables."""
+        from symmop.inference.lines import engine as lines
+
         draw = tables.sample if all(map(numbers_of, self.dag)) else lines.sample
         return draw(self.dag, self.evidence, size, rng, touched)
 
 
 def upstream_parts(dag: Dag, evidence: Evidence, asked: Collection[str]) -> Iterator[Upstream]:
     """The parts to collapse, for a question about the `asked` variables."""
+    from symmop.inference.mop.engine import MopEngine
+
     has_mops = any(isinstance(node, Conditional) for node in dag)
 
     def is_native(node: Node) -> bool:

@@ -1,5 +1,7 @@
 """Draws of discrete variables, backwards through buckets of arrays."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np

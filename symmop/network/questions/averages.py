@@ -26,11 +26,9 @@ from symmop.core.ranges import pieces_of
 from symmop.core.states import as_setting
 from symmop.core.summaries import written
 from symmop.gaussian.mixture.mixture import GaussianMixture
-from symmop.inference.clg.truncated import split_spans, truncated_mean
 from symmop.inference.results import JointPosterior
 from symmop.mop.collapse import MixedJoint
 from symmop.mop.density import Density
-from symmop.network.checked_engine import checked_expectation
 from symmop.network.engines import engine_for, is_gaussian, is_written
 from symmop.network.questions.conditions import conjuncts, continuous_in, is_linear, sort_conditions
 from symmop.network.questions.given import Knowledge
@@ -159,6 +157,8 @@ class Averager:
 
     def by_regions(self, formula: sp.Expr) -> sp.Expr:
         """The expectation of a formula, from the engine for written models."""
+        from symmop.network.checked_engine import checked_expectation
+
         names = [*variables_in(self.dag, formula), *self.evidence]
         part = self.dag.relevant(names or self.dag.topological[:1])
         engine_for(part)  # It refuses nodes that no engine takes.
@@ -183,6 +183,8 @@ class Averager:
 
     def _by_mgf(self, term: sp.Expr) -> sp.Expr | None:
         """E[c exp(t X)] for a linear form X in Gaussians. Their variances may be symbols."""
+        from symmop.inference.clg.truncated import split_spans
+
         symbols = [*map(sp.Symbol, variables_in(self.dag, term))]
         scale, power = sp.powsimp(term).as_independent(*symbols)
         if not self.is_gaussian or split_spans(self.evidence)[0] or not isinstance(power, sp.exp):
@@ -210,6 +212,8 @@ class Averager:
         A Gaussian network takes no intervals as evidence. There the answer is the ratio
         E[formula · 1(within) · 1(intervals) | values] / P(intervals | values).
         """
+        from symmop.inference.clg.truncated import split_spans
+
         known, evidence = split_spans(self.evidence) if self.is_gaussian else ({}, self.evidence)
         spans = known | {n: span & known[n] if n in known else span for n, span in within.items()}
         if not all(
@@ -266,6 +270,8 @@ def _integral(
     density: Distribution | None, polynomial: sp.Expr, spans: Mapping[str, sp.Set]
 ) -> sp.Expr | None:
     """∫ polynomial · density over the spans, or `None` if the density cannot tell."""
+    from symmop.inference.clg.truncated import truncated_mean
+
     if density is None:
         return polynomial
     if isinstance(density, GaussianMixture) and (spans or len(density.names) > 1):

@@ -1,5 +1,7 @@
 """Samples from a network, with or without evidence."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -11,9 +13,6 @@ from symmop.core.errors import ModelError, quoted
 from symmop.core.numbers import to_float
 from symmop.core.seeds import Seed, check_size, generator
 from symmop.inference.factor import is_fixed
-from symmop.inference.mop.engine import MopEngine
-from symmop.inference.mop.query import has_rational_edges, require_numbers
-from symmop.inference.regions.engine import RegionEngine
 from symmop.network.engines import engine_for
 from symmop.network.questions.answers import posed_question
 from symmop.nodes.dag import Dag
@@ -25,12 +24,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def sample(network: Dag, size: int, random_state: Seed, given: Observations) -> "pd.DataFrame":
+def sample(network: Dag, size: int, random_state: Seed, given: Observations) -> pd.DataFrame:
     """Independent rows. An engine draws the ancestors of the evidence.
 
     The evidence says nothing more of the other nodes, so each of those is drawn after its parents.
     """
     import pandas as pd
+
+    from symmop.inference.mop.query import require_numbers
 
     check_size(size, len(network))
     for name in (node.name for node in network if not node.is_proper):
@@ -59,6 +60,10 @@ def _ancestors(dag: Dag, evidence: Evidence, size: int, rng: np.random.Generator
     A sum over 0, 1, 2, ... has no bucket. So such a count is drawn first, from its posterior, and
     each value that it took is evidence for the rest.
     """
+    from symmop.inference.mop.engine import MopEngine
+    from symmop.inference.mop.query import has_rational_edges
+    from symmop.inference.regions.engine import RegionEngine
+
     engine, nodes = engine_for(dag, evidence), map(dag.__getitem__, dag.topological)
     counts = (
         n.name for n in nodes if isinstance(n, Written) and n.is_count and n.formula.has(CountLaw)

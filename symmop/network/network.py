@@ -31,7 +31,6 @@ from symmop.network.notation.writing import lines_latex, network_text
 from symmop.network.questions import answers
 from symmop.network.questions.answers import Targets
 from symmop.network.questions.drawing import sample
-from symmop.network.questions.explaining import explain
 from symmop.network.questions.reading import Formula
 from symmop.network.support_check import check_coverage
 from symmop.network.to_mop import originals, to_mop
@@ -118,6 +117,8 @@ class Network(Dag, Plottable):
 
     def explain(self, question: Formula, given: Observations = None) -> Derivation:
         """The derivation of a question in P, E, Var and Cov, such as ``"P(X < Y | T > 2)"``."""
+        from symmop.network.questions.explaining import explain
+
         return explain(self, question, given)
 
     def posterior(

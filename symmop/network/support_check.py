@@ -7,8 +7,6 @@ import sympy as sp
 from symmop.core.boxes import Box, box_text, overlay
 from symmop.core.errors import ModelError, listed, quoted
 from symmop.core.states import Setting, given_text
-from symmop.inference.regions.query import joint
-from symmop.inference.regions.summation import total
 from symmop.mop.mop import MoP
 from symmop.mop.polynomial.piece import Piece
 from symmop.nodes.categorical import TrustedTable
@@ -72,6 +70,8 @@ def _has_mass(ancestors: Dag, probe: Node, states: Mapping[str, str]) -> bool:
     from symmop.inference.lines.latent import LatentQuestion
     from symmop.inference.mop.engine import MopEngine
     from symmop.inference.mop.query import MopQuery
+    from symmop.inference.regions.query import joint
+    from symmop.inference.regions.summation import total
 
     dag = Dag.trusted([*ancestors, probe], ancestors.assumptions)
     evidence = {probe.name: "undefined", **states}

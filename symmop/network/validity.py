@@ -20,7 +20,6 @@ from symmop.core.intervals import is_zero
 from symmop.core.piecewise import KINKS, flat_cases, indicator, kinks_in, leaves, split_at
 from symmop.core.state_values import setting_holds, state_values
 from symmop.core.timeout import in_time
-from symmop.inference.regions.query import joint
 from symmop.mop.conditional import Conditional
 from symmop.mop.nonnegativity import Finding, point_text
 from symmop.nodes.categorical import Categorical
@@ -224,6 +223,8 @@ class Validator:
         self, guard: Boolean, formula: sp.Expr, own: Sequence[str]
     ) -> Iterator[tuple[sp.Expr, RegionFunction]]:
         """Like `_boxes`, with the regions where the parents do have mass."""
+        from symmop.inference.regions.query import joint
+
         pair = sp.Tuple(formula, guard)
         names = [symbol.name for symbol in pair.free_symbols if symbol.name in self.parents]
         table = joint(self.ancestors, {}, names)

@@ -12,7 +12,6 @@ from symmop.core.parsing.arithmetic import CALLS
 from symmop.core.parsing.latex import plain_text
 from symmop.core.parsing.relations import EITHER_SIGN, NO_SOLUTION
 from symmop.verify.brackets import outside_brackets, split
-from symmop.verify.prose import is_idle, is_prose, sentence
 
 #: The links between two formulas, from the strongest to the weakest.
 SIGNS = ("=", "≈", "∝")
@@ -67,6 +66,8 @@ def lines_of(text: str) -> list[str]:
 
 def chains_of(lines: Sequence[object]) -> list[Chain]:
     """The statements of some lines. One that starts with a sign, or has none, goes on the last."""
+    from symmop.verify.prose import is_idle, is_prose
+
     numbered = enumerate(_with_primes(_without_tags(lines)))
     found = [chain for number, line in numbered for chain in statements(line, number)]
     remarks = [not c[1:] and isinstance(c[0].value, str) and is_prose(c[0].value) for c in found]
@@ -123,6 +124,8 @@ def statements(line: object, number: int = 0) -> Iterator[Chain]:
     >>> [[part[:2] for part in chain] for chain in statements("so c = 1/3 ≈ 0.33.")]
     [[('', 'c'), ('=', '1/3'), ('≈', '0.33')]]
     """
+    from symmop.verify.prose import is_prose, sentence
+
     if not isinstance(line, str):
         yield [Part("", line, number)]
         return

@@ -4,12 +4,14 @@
 cases of the answer, and picks the best one for each row with NumPy.
 """
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
@@ -21,15 +23,11 @@ from symmop.core.errors import EvidenceError, ModelError, SymmopError, listed, q
 from symmop.core.lambdify import vectorize
 from symmop.core.limits import require
 from symmop.core.states import Setting, row_groups
-from symmop.inference.mpe.closed_form import (
-    ScoredValues,
-    Subproblem,
-    by_states,
-    closed_form,
-    optima,
-)
 from symmop.nodes.dag import Dag
 from symmop.nodes.evidence import impossible
+
+if TYPE_CHECKING:
+    from symmop.inference.mpe.closed_form import ScoredValues, Subproblem
 
 
 class CompiledCases:
@@ -119,6 +117,8 @@ class CompiledMPE:
 
     @cached_property
     def _closed_form(self) -> ScoredValues:
+        from symmop.inference.mpe.closed_form import by_states, closed_form
+
         solved = {k: parts for k, parts in self._branches.items() if isinstance(parts, list)}
         return by_states(self._switches, {key: closed_form(parts) for key, parts in solved.items()})
 
@@ -186,6 +186,7 @@ def compile_mpe(dag: Dag, observed: Sequence[str]) -> CompiledMPE:
 
     Nothing is pruned on a box, because a box holds only for particular evidence.
     """
+    from symmop.inference.mpe.closed_form import optima
     from symmop.inference.mpe.factors import FORMULA_WAY_OUT, Problem
     from symmop.inference.mpe.ordering import plan
     from symmop.inference.mpe.solve import solve

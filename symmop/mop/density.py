@@ -195,6 +195,8 @@ class Density(Fitted, Distribution):
         return columns.values()
 
     def _moment(self, *orders: int) -> sp.Expr:
+        if spline := self._mop.spline:  # Its patches multiply with each further variable.
+            return spline.moment(dict(zip(self.names, orders, strict=True)))
         return sp.Add(*(patch.moment(orders) for patch in self._patches))
 
     def _mass(self, ranges: Mapping[str, Range]) -> sp.Expr:

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symmop.core.cdf import end_value
 from symmop.core.errors import quoted
+from symmop.core.forms import factored
 from symmop.core.piecewise import indicator
 from symmop.core.tidying import tidied
 from symmop.inference.regions.parameters import assumptions_of, parameters_of
@@ -123,7 +124,7 @@ def _simple_terms(formula: sp.Expr, z: sp.Symbol) -> Iterator[sp.Expr]:
 
 def _coefficient(term: sp.Expr, z: sp.Symbol, k: sp.Symbol) -> sp.Expr | None:
     """The coefficient of zᵏ in c zʲ exp(a z) or in c / (b - z)ⁿ; `None` for any other term."""
-    scale, rest = sp.factor(term).as_independent(z, as_Add=False)
+    scale, rest = factored(term).as_independent(z, as_Add=False)
     base, power = rest.as_base_exp()
     if power.is_Integer and power < 0 and not base.diff(z).has(z) and base.subs(z, 0) != 0:
         at_zero, ways = base.subs(z, 0), sp.prod(k + j for j in range(1, -power))

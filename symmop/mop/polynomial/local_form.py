@@ -201,11 +201,18 @@ class LocalPatch(NamedTuple):
     def moment(self, powers: Sequence[int]) -> sp.Expr:
         """The integral over the box of x_1^powers[0] ... x_d^powers[-1] times the polynomial."""
         result = self.coefficients
-        for axis, ((low, high), power) in enumerate(zip(self.box, powers, strict=True)):
-            result = result.apply(axis, _hilbert(result.weights.shape[axis], power + 1))
-            monomial = FractionArray(np.array([[0]] * power + [[1]], dtype=object), 1)
-            result = result.apply(axis, monomial.rescale(0, low, high - low))
-        return result.entry(result.weights.item()) * prod(high - low for low, high in self.box)
+        for axis, (span, power) in enumerate(zip(self.box, powers, strict=True)):
+            result = result.apply(axis, moments_on(span, power, result.weights.shape[axis]))
+        return result.entry(result.weights.item())
+
+
+@lru_cache(maxsize=4096)
+def moments_on(span: Span, power: int, order: int) -> FractionArray:
+    """A column with the integral of x^power u^k over a span, for each k below `order`."""
+    low, high = span
+    monomial = FractionArray(np.array([[0]] * power + [[1]], dtype=object), 1)
+    local = _hilbert(order, power + 1).apply(1, monomial.rescale(0, low, high - low))
+    return local.affine(high - low, sp.S.Zero)
 
 
 @lru_cache(maxsize=256)

@@ -29,7 +29,7 @@ from symmop.core.columns import Floats
 from symmop.core.errors import ModelError
 from symmop.core.numbers import rational, to_float
 from symmop.mop.polynomial.horner import kernel, locate, nudge, parts_for, slab_edges
-from symmop.mop.polynomial.local_form import FractionArray, areas
+from symmop.mop.polynomial.local_form import FractionArray, areas, moments_on
 from symmop.mop.polynomial.poly import Scalar
 from symmop.mop.spline.truncated_powers import (
     checked_knots,
@@ -166,6 +166,15 @@ class Basis:
             for j, area in enumerate(areas(matrix), first):
                 totals[j] += area * (part[1] - part[0])
         return tuple(totals)
+
+    def moments(self, power: int) -> list[sp.Rational]:
+        """The integral of x^power times each function, from the first knot to the last."""
+        totals = [sp.S.Zero] * self.size
+        for span, first, matrix in (piece for piece in self.local_pieces if is_bounded(piece.span)):
+            column = matrix.apply(1, moments_on(span, power, self.order))
+            for j, weight in enumerate(column.weights.flat, first):
+                totals[j] += column.entry(weight)
+        return totals
 
     @cached_property
     def local_pieces(self) -> tuple[BasisPiece, ...]:

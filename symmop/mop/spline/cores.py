@@ -39,7 +39,8 @@ class Core:
     denominator: int = 1
 
     def __post_init__(self) -> None:
-        axes, weights = tuple(self.axes), np.array(self.weights)
+        axes, weights = tuple(self.axes), np.asarray(self.weights)
+        weights = np.array(weights) if weights.flags.writeable else weights
         if weights.dtype.kind not in "iuO":
             raise ModelError(f"a core's weights must be integers, not {weights.dtype}")
         if weights.ndim != len(axes) or len(set(axes)) < len(axes):

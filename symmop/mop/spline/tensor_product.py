@@ -118,6 +118,15 @@ class Spline:
             weights = self._basis(name).integrals_between(lower, upper)
         return self._without([name], _weighted_sum(self.cores, name, 0, weights))
 
+    def moment(self, powers: Mapping[str, int]) -> sp.Rational:
+        """The integral between the knots, with each variable's power as a factor."""
+        cores = self.cores
+        for name, power in powers.items():
+            cores = merge(
+                _weighted_sum(cores, name, 0, self.bases[name].moments(power)), fully=False
+            )
+        return self._without(powers, cores).value()
+
     def scale(self, factor: sp.Rational) -> Spline:
         """This spline times a rational number."""
         return self._without([], [*self.cores, Core.of((), factor)])

@@ -80,7 +80,8 @@ def _ancestors(dag: Dag, evidence: Evidence, size: int, rng: np.random.Generator
         return columns
     if isinstance(engine, MopEngine) and not has_rational_edges(dag, {}):
         engine = RegionEngine()  # Tensors need rational knots.
-    found = engine.sample(dag, evidence, size, rng) if size else columns
+    is_known = all(is_fixed(name, evidence) for name in columns)
+    found = engine.sample(dag, evidence, size, rng) if size and not is_known else columns
     for name, column in columns.items():
         if not is_fixed(name, evidence):
             column[:] = found[name]

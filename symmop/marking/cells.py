@@ -4,24 +4,21 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from symmop.core.errors import SymmopError, TooLargeError, quoted
 from symmop.core.limits import require
 from symmop.core.timeout import in_time
 from symmop.inference.results import Explanation
 from symmop.marking.key import KeyQuestion, Word
+from symmop.marking.marks import Mark
 from symmop.verify.assignments import same_state
 from symmop.verify.brackets import outside_brackets, split
 from symmop.verify.claims import compared, compared_steps
 from symmop.verify.feedback import ROUNDED, discreetly, explained, final_answer
-from symmop.verify.hints import Slip
 from symmop.verify.model_terms import has_summary
 from symmop.verify.sides import Options
 from symmop.verify.statements import is_relation, lines_of
 from symmop.verify.verdict import Verdict, witness_text
-
-STATUSES = ("proved", "rounded", "refuted", "undecided", "unreadable", "blank")
 
 _MONTH = r"(?:jan|feb|m[aä]r|mrz|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _YEAR = r"(?:19|20)\d\d"
@@ -32,18 +29,6 @@ _DATE = re.compile(
 )
 _CASE = re.compile(r"[<>≤≥∈]|\b(?:if|otherwise|elsewhere|else)\b")
 _ZERO_CASE = re.compile(r"(?:[,;\n=]|else)\s*0\s*(?:[,;.]?$|,|[a-z]{2})")
-
-
-class Mark(NamedTuple):
-    """One of the `STATUSES`, and a sentence on why."""
-
-    status: str
-    hint: str = ""
-
-    @property
-    def slip(self) -> str:
-        """The mistake that the hint names, without its figures. It is empty if there is none."""
-        return re.sub(r"^line \d+: |:.*", "", self.hint) if isinstance(self.hint, Slip) else ""
 
 
 def mark_cell(cell: str, question: KeyQuestion, reveal: bool, has_decimal_commas: bool) -> Mark:

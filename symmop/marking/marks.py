@@ -3,24 +3,42 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from symmop.core.display.text import plain_name
 from symmop.core.errors import DataError
 from symmop.formats import disk
-from symmop.marking.cells import STATUSES, Mark, mark_cell
-from symmop.marking.key import KeyQuestion, read_key
 from symmop.marking.sheets import Sheet, as_typed, read_sheet, sheet_of, write_sheet
 from symmop.verify.claims import Tolerance, options_of
-from symmop.verify.sides import Options
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from symmop.marking.key import KeyQuestion
+    from symmop.verify.sides import Options
+
+STATUSES = ("proved", "rounded", "refuted", "undecided", "unreadable", "blank")
+
+
+class Mark(NamedTuple):
+    """One of the `STATUSES`, and a sentence on why."""
+
+    status: str
+    hint: str = ""
+
+    @property
+    def slip(self) -> str:
+        """The mistake that the hint names, without its figures. It is empty if there is none."""
+        from symmop.verify.hints import Slip
+
+        return re.sub(r"^line \d+: |:.*", "", self.hint) if isinstance(self.hint, Slip) else ""
+
 
 _SPLIT = Mark("unreadable", "the row has too many cells; put quotes round those with a separator")
 
@@ -128,6 +146,8 @@ def mark(
     """
     from tqdm import tqdm
 
+    from symmop.marking.cells import mark_cell
+
     questions, sources = _questions(key, options_of(tolerance, None, rounded))
     if isinstance(answers, str | os.PathLike):
         sources.append(disk.local_path(answers).absolute())
@@ -152,6 +172,8 @@ def mark(
 
 def _questions(key: disk.PathLike, options: Options) -> tuple[dict[str, KeyQuestion], list[Path]]:
     """The questions of a key, and its file if it has one."""
+    from symmop.marking.key import read_key
+
     if isinstance(key, str) and ("\n" in key or (":" in key and not os.path.isfile(key))):
         return read_key(key, options), []
     file = disk.local_path(key)

@@ -1,11 +1,13 @@
 """Checking what a student or a paper claims."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from itertools import starmap
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -22,17 +24,12 @@ from symmop.inference.results import Explanation
 from symmop.network.assumptions import Assume, condition_of
 from symmop.nodes.dag import Dag
 from symmop.nodes.probabilities import Probabilities
-from symmop.verify.assignments import check_assignment, same_state
-from symmop.verify.densities import with_point_masses
-from symmop.verify.equality.assumptions import possible
-from symmop.verify.feedback import discreetly, explained
-from symmop.verify.lists import check_lists, listing
-from symmop.verify.sides import Options
-from symmop.verify.solution_sets import check_solutions
-from symmop.verify.solutions import Solution
-from symmop.verify.statements import chains_of, items, lines_of
-from symmop.verify.tables import as_mapping, check_entries, check_table, combine
 from symmop.verify.verdict import Verdict
+
+# `from symmop import *` loads this module, so the provers are imported where they are used.
+if TYPE_CHECKING:
+    from symmop.verify.sides import Options
+    from symmop.verify.solutions import Solution
 
 Names = Variable | Iterable[Variable] | None
 Tolerance: TypeAlias = float | Fraction | str | sp.Expr
@@ -76,6 +73,13 @@ def check(
 
 def compared(claim: object, against: Any, options: Options) -> Verdict:
     """The verdict of `check`, before any slip of the question is looked for."""
+    from symmop.verify.assignments import check_assignment, same_state
+    from symmop.verify.densities import with_point_masses
+    from symmop.verify.lists import check_lists, listing
+    from symmop.verify.solution_sets import check_solutions
+    from symmop.verify.statements import items
+    from symmop.verify.tables import as_mapping, check_entries, check_table, combine
+
     options = _assuming(options, getattr(against, "assumptions", sp.true))
     same = partial(compared, options=options)
     if isinstance(against, Explanation):
@@ -139,6 +143,8 @@ def check_steps(
     >>> sm.check_steps(["3 - 2W = 0", "W = 3/2"]).status
     'proved'
     """
+    from symmop.verify.statements import chains_of, lines_of
+
     if isinstance(lines, str):
         lines = lines_of(lines)
     lines = list(lines) if isinstance(lines, Iterable) else []
@@ -162,6 +168,8 @@ def _with_feedback(
     options: Options,
     reveal: bool,
 ) -> Verdict:
+    from symmop.verify.feedback import discreetly, explained
+
     def verdict(answer: object) -> Verdict:
         return explained(partial(decide, answer), lines, answer, options, compared)
 
@@ -170,6 +178,9 @@ def _with_feedback(
 
 def _solution(lines: list[object], against: object, options: Options, titles: str) -> Solution:
     """The lines with what they are held against. A typed equation is the line before them."""
+    from symmop.verify.solutions import Solution
+    from symmop.verify.statements import chains_of
+
     chains = chains_of(lines)
     if isinstance(against, Dag):
         return Solution(chains, options, model=against, titles=titles)
@@ -197,6 +208,8 @@ def options_of(
     tolerance: Tolerance, positive: Names, rounded: bool, assume: Assume = None
 ) -> Options:
     """The options of a check, as its caller gave them."""
+    from symmop.verify.sides import Options
+
     bound = rational(tolerance, "the tolerance", SymmopError)
     if bound < 0:
         raise SymmopError(f"the tolerance is {bound}; it must not be negative")
@@ -207,5 +220,7 @@ def options_of(
 
 def _assuming(options: Options, more: Boolean) -> Options:
     """The options with more assumptions, in which a symbol is its name."""
+    from symmop.verify.equality.assumptions import possible
+
     plain = more.xreplace({symbol: sp.Symbol(symbol.name) for symbol in more.free_symbols})
     return options._replace(assumed=possible(options.assumed & plain))

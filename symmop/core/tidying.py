@@ -29,7 +29,7 @@ def tidied(value: sp.Expr, known: Boolean = sp.true) -> sp.Expr:
     """
     if value.is_Atom or _is_plain_number(value):
         return value
-    value = _with_signs(value, known)
+    value = with_signs(value, known)
     if value.has(sp.Piecewise):
         return _by_cases(value, known)
     if not is_worth_rewriting(value):
@@ -44,7 +44,7 @@ def _is_plain_number(value: sp.Expr) -> bool:
     return value.is_number and (is_sum or len([*sp.preorder_traversal(value)]) <= _TINY)
 
 
-def _with_signs(value: sp.Expr, known: Boolean) -> sp.Expr:
+def with_signs(value: sp.Expr, known: Boolean) -> sp.Expr:
     """A value that uses what is known to be positive, so that √(s²) is s."""
     roots = (part for part in value.atoms(sp.Pow, sp.Abs) if not part.as_base_exp()[1].is_Integer)
     under = sp.Tuple(*roots, *value.atoms(sp.Abs)).free_symbols
@@ -101,7 +101,7 @@ def _one_exponential(formula: sp.Expr) -> sp.Expr:
 
 
 def with_squares(value: sp.Expr) -> sp.Expr:
-    """Each exponent with its square completed in one symbol after another."""
+    """Each exponent with its square completed in one symbol after another, or as -(λ + μ) x."""
 
     def rewritten(exponent: sp.Expr) -> sp.Expr:
         if not exponent.is_Add or any(power.base.is_Add for power in exponent.atoms(sp.Pow)):
@@ -113,7 +113,9 @@ def with_squares(value: sp.Expr) -> sp.Expr:
                 a, b, c = poly.all_coeffs()
                 squares += a * (x + sp.expand(b / (2 * a))) ** 2
                 exponent = sp.expand(c - b**2 / (4 * a))
-        return squares + exponent
+        common = sp.factor_terms(exponent)
+        is_product = squares == 0 and common.is_Mul and common.as_coeff_Mul()[1].is_Mul
+        return common if is_product else squares + exponent
 
     return value.xreplace({e: sp.exp(rewritten(e.exp)) for e in value.atoms(sp.exp)})
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import sympy as sp
 
-from symmop.core.derivation.notation import is_short
 from symmop.core.derivation.steps import Question, Recorder, Step
+from symmop.core.derivation.values import is_short
 from symmop.core.display.tables import as_cases
 from symmop.core.display.text import plain_name
 from symmop.core.summaries import written
@@ -198,7 +198,9 @@ def bayes_step(
 ) -> Step:
     """The last step of a posterior. `mass` names the step to divide by, and is "" if that is 1."""
     details: dict[str, object] = {"variables": (*targets,)}
-    details["heading"] = "Bayes' rule" if conditions else "The result"
+    details["heading"] = (
+        "Bayes' rule" if conditions else f"The distribution of {', '.join(targets)}"
+    )
     if mass is not None:
         details["mass"] = mass
     if len(targets) == 1 and not as_cases(result).variables:

@@ -148,6 +148,33 @@ WRITTEN = {
     "evidence on a square": (("X ~ Uniform(-1, 2); Y = X^2", "E[X^2 + X | Y = 1/2]"), "1/2"),
     "poisson": (("L ~ Gamma(3, rate=2); K ~ Poisson(L)", "Var(K)"), "9/4"),
     "square": (("X ~ Uniform(0, 1); Y = X^2", "P(Y < 1/2)"), "1/sqrt(2)"),
+    "symbolic tail": (("X ~ N(m, sd=s)", "P(X > t)"), None),
+    "truncated normal": (("X ~ N(0, 1)", "E[X | X > 0]"), "sqrt(2/pi)"),
+    "uniform plus normal": (("U ~ Uniform(0, 1); Z ~ N(0, 1); S = U + Z", "S"), None),
+    "triangle": ((f"{TWO}; S = X + Y", "S"), None),
+    "reciprocal": (("X ~ Uniform(1, 2); Y = 1/X", "Y"), None),
+    "cube": (("X ~ Uniform(-1, 1)", "P(X^3 < -1/8)"), "1/4"),
+    "ratio": ((TWO, "P(X/Y < 2)"), "3/4"),
+    "weight with a pole": ((TWO, "E[1/(X + Y)]"), "2 log(2)"),
+    "random variance": (("X ~ Uniform(1, 2); Y ~ N(0, X)", "Var(Y)"), "3/2"),
+    "kink or draw": (
+        (f"{COIN}; Z = abs(Uniform(-1, 1)) if S = u else Uniform(0, 1)", "P(S = u | Z = 0)"),
+        "1/2",
+    ),
+    "a point mass at a symbol": (
+        (
+            f"{COIN}; X ~ Uniform(0, 2) if S = u else Uniform(0, 4); Z = min(X, 1)",
+            "P(S = u | Z = z)",
+        ),
+        None,
+    ),
+    "long sum": (
+        (
+            f"{TWO}; V ~ Uniform(0, 1); W ~ Uniform(0, 1); Z ~ Uniform(0, 1)",
+            "P(V + W + X + Y + Z < 1)",
+        ),
+        "1/120",
+    ),
     "tables": (
         (f"{COIN}; K ~ Binomial(2, 1/2) if S = u else Bernoulli(1/2)", "P(S = u | K > 0)"),
         "3/5",

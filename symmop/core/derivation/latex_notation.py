@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
-from symmop.core.derivation.notation import TextNotation, with_phi
+from symmop.core.derivation.notation import TextNotation
 from symmop.core.display.conditions import condition_latex
 from symmop.core.display.latex import latex_name, latex_text, latex_words
 from symmop.core.display.tables import grid_latex, value_latex
@@ -45,7 +45,7 @@ class LatexNotation(TextNotation):
     proportional, about, has_bars = r" \propto ", r" \approx ", True
 
     def atom(self, value: object) -> str:
-        return value_latex(with_phi(value), self.full)
+        return value_latex(self.shown(value), self.full)
 
     def by_states(self, rows: Sequence[tuple[str, str]]) -> str:
         rows = [(value, states and rf"\text{{if }} {states}") for value, states in rows]

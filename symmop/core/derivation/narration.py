@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from symmop.core.derivation.notation import TextNotation, is_short
+from symmop.core.derivation.notation import TextNotation
 from symmop.core.derivation.terms import variables_of
+from symmop.core.derivation.values import is_short
 from symmop.core.derivation.working import (
     answer_lines,
     chosen_state,
@@ -17,6 +18,7 @@ from symmop.core.derivation.working import (
     total,
 )
 from symmop.core.display.tables import as_cases
+from symmop.core.variables import substitute
 
 if TYPE_CHECKING:
     from symmop.core.derivation.steps import Question, Step
@@ -98,7 +100,8 @@ def formulas(step: "Step", write: TextNotation) -> list[str]:
             return [write.equation(name, *sides), *answer_lines(step, write)]
         case "limit":
             at = write.at_value(product, write.settings(details["evidence"]))
-            return [write.equation(name, at, result)]
+            words = write.words("A point mass at the evidence outweighs any density there.")
+            return [write.equation(name, at, result), *[words] * _hits_a_point_mass(step)]
         case "formula":
             sides = [write.in_names(formula := details["formula"])]
             if all(is_short(value, 30) for value in step.inputs.values()):
@@ -118,6 +121,13 @@ def _is_spelt_out(step: "Step", question: "Question") -> bool:
     """Whether a given is an event or a weight such as x², of which the name says all."""
     is_event = step.variable in question.evidence and re.search("[<>=]", str(step.variable))
     return bool(is_event or not re.match(r"(f|P|p|near)\(|g'*$", step.name))
+
+
+def _hits_a_point_mass(step: "Step") -> bool:
+    evidence = step.details["evidence"]
+    rows = (row for value in step.inputs.values() for row in as_cases(value).rows.values())
+    deltas = (d for row in rows for term in getattr(row, "terms", ()) for d in term.deltas)
+    return any(substitute(delta, evidence) == 0 for delta in deltas)
 
 
 def _result(step: "Step", write: TextNotation) -> str:

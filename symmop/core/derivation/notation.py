@@ -3,29 +3,26 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
 
-from symmop.core.boxes import is_bounded
 from symmop.core.derivation.terms import NamedLaw, RegionTerm, Terms, variables_of
+from symmop.core.derivation.values import Value, as_terms, is_short, with_phi
 from symmop.core.display.conditions import condition_text
-from symmop.core.display.tables import Cases, has_over
+from symmop.core.display.tables import Cases
 from symmop.core.display.text import Literal, plain_name, text
-from symmop.core.tidying import tidied
+from symmop.core.tidying import inner_point, tidied, with_signs
 
 if TYPE_CHECKING:
     from symmop.core.derivation.steps import Question
 
-Value = TypeVar("Value")
 
 _WIDTH = 90  # characters of text that one line of a formula may take
 _NAME = 20  # characters of a left side that is never left alone on its line
 _FEW_PIECES = 4  # of a MoP that is worth writing in factors
-_SHORT_PIECE = 150  # characters
-_PHI = sp.Function("Phi")
 
 
 class TextNotation:
@@ -36,7 +33,7 @@ class TextNotation:
 
     def __init__(self, full: bool, question: "Question | None" = None) -> None:
         self.full, self.question = full, question
-        self.known = question.assumptions if question else sp.true
+        self.known = question.assumptions & question.facts if question else sp.true
         self.most_rows, self.most_terms = (10**9, 10**9) if full else (8, 4)
 
     def value(self, value: object) -> str:
@@ -44,7 +41,7 @@ class TextNotation:
         if isinstance(value, Cases):
             return self.cases(value, lambda key: self.value(self.tidy(value.rows[key])))
         if 0 < getattr(value, "piece_count", 0) <= _FEW_PIECES:
-            value = _as_terms(value)
+            value = as_terms(value)
         if isinstance(value, Terms):
             return self.terms(value)
         if isinstance(value, sp.Piecewise) and (len(text(value)) > _WIDTH or not value.has(Str)):
@@ -65,7 +62,12 @@ class TextNotation:
     def atom(self, value: object) -> str:
         if hasattr(value, "to_text"):
             return _block(value.to_text(full=self.full).splitlines())
-        return text(with_phi(value), self.full)
+        return text(self.shown(value), self.full)
+
+    def shown(self, value: Value) -> Value:
+        """A value with Φ for its error functions, and s for √(s²) if s is known to be positive."""
+        is_signed = isinstance(value, sp.Expr) and self.known is not sp.true
+        return with_phi(with_signs(value, self.known) if is_signed else value)
 
     def tidy(self, value: Value, where: Boolean = sp.true) -> Value:
         """A formula as a textbook leaves it. Factoring numbers that are shown rounded is no use."""
@@ -94,7 +96,7 @@ class TextNotation:
         start = self.words("for") + self.space
         rows = [
             (self.term(term), "" if term[1] is sp.true else start + self.region(term.condition))
-            for term in terms.terms[: self.most_rows]
+            for term in sorted(terms.terms[: self.most_rows], key=_from_the_left)
         ]
         rows += [(dots, "") for dots in self.more(len(terms.terms) - len(rows))]
         is_sum = terms.overlaps or len({term.deltas for term in terms.terms}) > 1
@@ -152,20 +154,18 @@ class TextNotation:
                 "slope", [*map(str, formula.variables)], self.in_names(formula.expr)
             )
 
-        def part(symbol: sp.Symbol, is_alone: bool) -> Literal:
+        def part(symbol: sp.Symbol, term: sp.Expr) -> Literal:
             if not values or symbol.name not in values:
                 return Literal(self.name(symbol.name))
-            value = self.tidy(values[symbol.name])
-            is_bare = not value.could_extract_minus_sign() and not with_phi(value).is_Add
-            is_bare &= is_alone or value.is_Integer or value.is_Symbol or value.is_Function
+            value, halves = self.tidy(values[symbol.name]), term.as_numer_denom()
+            is_bare = term in (symbol, -symbol) or value.is_Symbol or value.is_Integer
+            is_bare = is_bare and not (value.could_extract_minus_sign() or with_phi(value).is_Add)
+            is_bare = is_bare or (self.has_bars and halves[1] != 1 and symbol in halves)
             return Literal(self.atom(value) if is_bare else self.brackets(self.atom(value)))
 
-        def shown(term: sp.Expr) -> str:
-            alone = (term, -term, *(term.as_numer_denom() if self.has_bars else ()))
-            return self.atom(term.xreplace({s: part(s, s in alone) for s in term.free_symbols}))
-
         terms = sorted(sp.Add.make_args(formula), key=sp.Expr.could_extract_minus_sign)
-        words = " + ".join(map(shown, terms)).replace("+ -", "- ")
+        shown = (t.xreplace({s: part(s, t) for s in t.free_symbols}) for t in terms)
+        words = " + ".join(map(self.atom, shown)).replace("+ -", "- ")
         return words if values else words.replace("**", "^")
 
     def law(self, law: NamedLaw) -> str:
@@ -314,50 +314,8 @@ class TextNotation:
         return "\n".join(lines + self.more(len(rows) + 1 - len(shown)))
 
 
-def with_phi(value: Value) -> Value:
-    """A formula with Φ, the standard normal distribution function, for each error function."""
-    if not (isinstance(value, sp.Basic) and value.has(sp.erf, sp.erfc)):
-        return value
-
-    def erf(z: sp.Expr) -> sp.Expr:
-        """2 Φ(z√2) - 1, turned so that Φ rises with its first symbol."""
-        z = sp.expand(z * sp.sqrt(2))
-        first = min(z.free_symbols, key=str, default=None)
-        leading = z if first is None else z.diff(first)
-        sign = -1 if leading.could_extract_minus_sign() else 1
-        return sign * (2 * _PHI(sp.together(sp.expand(sign * z))) - 1)
-
-    shown = value.replace(sp.erfc, lambda z: 1 - erf(z)).replace(sp.erf, erf)
-
-    def with_contents(product: sp.Expr) -> sp.Expr:
-        """A product with 2 (1 - Φ) for 2 - 2Φ, so that the 2 can cancel."""
-        pairs = (factor.as_base_exp() for factor in product.args)
-        parts = ((p, n) for b, n in pairs for p in (b.primitive() if b.has(_PHI) else [b]))
-        return sp.Mul(*(part**power for part, power in parts))
-
-    return shown.replace(lambda part: part.is_Mul and part.has(_PHI), with_contents)
-
-
-def is_short(value: object, most: int) -> bool:
-    """Whether a formula has at most so many characters, and no number that is shown rounded."""
-    if not isinstance(value, sp.Expr) or has_over(value, most // 2):
-        return False
-    return len(words := text(value)) <= most and "…" not in words
-
-
-def _as_terms(mop: Any) -> object:
-    """A MoP of short polynomials on bounded boxes as `Terms`; any other as it is."""
-    terms = []
-    for box, poly in mop.pieces:
-        if not (is_short(poly.as_expr(), _SHORT_PIECE) and all(map(is_bounded, box))):
-            return mop
-        bounds = []
-        for x, (low, high) in zip(mop.variables, box, strict=True):
-            top = mop.closed[x.name]
-            bounds.append((sp.Gt if low == top else sp.Ge)(x, low, evaluate=False))
-            bounds.append((sp.Le if high == top else sp.Lt)(x, high, evaluate=False))
-        terms.append(RegionTerm(poly.as_expr(), sp.And(*bounds)))
-    return Terms(tuple(terms))
+def _from_the_left(term: RegionTerm) -> tuple[object, ...]:
+    return len(term.deltas), str(term.deltas), [*inner_point(term.condition).values()]
 
 
 def _indent(lines: Iterable[str]) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from symmop.core.derivation.latex_notation import LatexNotation
 from symmop.core.derivation.narration import formulas, heading
 from symmop.core.derivation.notation import TextNotation
+from symmop.core.display.latex import latex_name, latex_text
 from symmop.core.display.text import plain_name
 
 if TYPE_CHECKING:
@@ -116,7 +117,15 @@ def as_latex(
     """The steps as a LaTeX document, or as a body that needs amsmath, amssymb and graphicx."""
 
     def words(sentence: str) -> str:
-        return "".join(_TEX_TEXT.get(char, char) for char in plain_name(sentence))
+        return re.sub(r"[<>]=|\^[0-9]+|\w+|.", token, plain_name(sentence))
+
+    def token(match: re.Match[str]) -> str:
+        """Signs, powers and names such as theta or u1 are set as mathematics."""
+        word = match[0]
+        is_name = word.isidentifier() and latex_name(word) not in (word, latex_text(word))
+        if is_name or (word[1:] and word[0] in "<>^"):
+            return rf"{{\boldmath ${LatexNotation(full).name(word)}$}}"
+        return "".join(_TEX_TEXT.get(char, char) for char in word)
 
     parts = [rf"\section*{{{words(title)}}}"]
     for kind, content in _blocks(steps, LatexNotation(full, question)):

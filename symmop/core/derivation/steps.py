@@ -103,6 +103,7 @@ class Question:
     )
     lines: Mapping[str, Any] = field(default_factory=dict)
     assumptions: Boolean = sp.true
+    facts: Boolean = sp.true  # of the parameters; the page uses them, and no step relies on them
     weights: Mapping[str, sp.Expr] = field(default_factory=dict)
     sums: Mapping[str, tuple[tuple[str, ...], tuple[str, ...]]] = field(default_factory=dict)
     formulas: Mapping[str, sp.Expr] = field(default_factory=dict)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symmop.core.derivation.notation import TextNotation, is_short
+from symmop.core.derivation.notation import TextNotation
 from symmop.core.derivation.terms import (
     Between,
     CompletedSquare,
@@ -19,6 +19,7 @@ from symmop.core.derivation.terms import (
     Terms,
     exponent_of,
 )
+from symmop.core.derivation.values import is_short
 from symmop.core.display.tables import as_cases
 from symmop.core.tidying import inner_point
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _LONGEST = 130  # characters of an antiderivative that is still written out
 _LONGEST_EVENT = 40  # characters of an event that fits under a sum or an integral
 _FEW_TERMS = 4  # of a sum or a product whose numbers are written out
+_WORDS = TextNotation(full=False)
 _EVENT = re.compile(r"1\((.*)\)'*")
 
 
@@ -43,7 +45,7 @@ def question_lines(question: "Question", write: TextNotation) -> list[str]:
         for name, formula in reversed([*question.formulas.items()])
     ]
     lines += [write.equation(write.name(n), whole(*parts)) for n, parts in question.sums.items()]
-    if question.targets:
+    if question.targets and (question.factors[1:] or question.hidden or not lines):
         sign = write.proportional if question.conditions else " = "
         lines.append(
             write.name(question.posterior) + sign + whole(question.factors, question.hidden)
@@ -121,7 +123,9 @@ def integral_lines(step: "Step", name: str, result: str, write: TextNotation) ->
         squares = (write.under("", square) for square in _square(line, x.name, write))
         return [write.equation(name, operation, *sides, result), *squares]
     lines = [write.equation(name, operation)]
-    for place, group in groupby(shown, partial(_place, write=write)):
+    for _, alike in groupby(shown, lambda line: re.sub("(?<=[<>])=", "", _place(line, _WORDS))):
+        group = [*alike]  # These differ at most in their borders, so the least region is named.
+        place = _place(min(group, key=lambda line: len(_place(line, _WORDS))), write)
         rows = [
             row
             for line in group
@@ -153,7 +157,16 @@ def _position(x: sp.Symbol, work: Sequence[Line], line: Line) -> tuple[object, .
     first = next(index for index, other in enumerate(work) if other.states == line.states)
     point = inner_point(line.term.condition)
     inside = inner_point(_inside(line, x)).get(x, 0)
-    return first, str(line.term.deltas), [*point.values()], str(line.term.condition), inside
+    place = str(line.term.condition).replace("=", "")
+    return (
+        first,
+        len(line.term.deltas),
+        str(line.term.deltas),
+        place != "True",
+        [*point.values()],
+        place,
+        inside,
+    )
 
 
 def _range(step: "Step", x: str) -> tuple[sp.Expr, ...]:

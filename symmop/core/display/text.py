@@ -15,6 +15,10 @@ class Literal(sp.Symbol):
     """Digits or dots that stand in a displayed expression. Printers show them as they are."""
 
 
+class Coefficient(sp.Symbol):
+    """A small letter that stands before the capitals in its product, as in λX."""
+
+
 class MultipleOfPi(Literal):
     """2π or the like as one factor, which SymPy would otherwise take apart under a root."""
 
@@ -43,6 +47,9 @@ def display_form(expr: sp.Basic, full: bool = False) -> sp.Basic:
         kept = [display_form(arg) for arg in args[:4]]
         return expr.func(*kept, Literal(f"… ({len(args) - 4} more terms)"), evaluate=False)
     parts = [display_form(arg, full) for arg in args]
+    letters = [arg for arg in args if expr.is_Mul and type(arg) is sp.Symbol]
+    if any(letter.name[0].isupper() for letter in letters):
+        parts = [Coefficient(p.name) if p in letters and p.name[0].islower() else p for p in parts]
     if parts == args:
         return expr
     is_scaled_sum = expr.is_Mul and len(parts) == 2 and parts[1].is_Add

@@ -116,6 +116,7 @@ class SumQuery:
             for n, t in product.factors.items()
         }
         question = Question({}, self.evidence, (*self.plan.order,), (*self.kept,), is_maximum)
+        question = replace(question, facts=self.dag.assumptions)
         record_start(record, self.nodes, self.evidence, factors, self.plan.order, question)
         left = eliminate(factors, self.plan.order, visit=record_sums(record, self.dag))
         return product._replace(factors=left)

@@ -13,7 +13,7 @@ from symmop.core.piecewise import indicator
 from symmop.core.variables import substitute, unused_name
 from symmop.inference.elimination import Bucket
 from symmop.inference.factor import is_fixed
-from symmop.inference.recording import label, line_of, line_texts
+from symmop.inference.recording import label, line_of, line_texts, weight_name
 from symmop.inference.regions.factors import FactorList
 from symmop.inference.regions.steps import RegionTable
 from symmop.inference.regions.summation import Watcher
@@ -23,7 +23,7 @@ from symmop.nodes.dag import Dag
 from symmop.nodes.evidence import Evidence, evidence_text
 from symmop.nodes.joint import JointMember
 from symmop.nodes.laws import CountLaw, Law
-from symmop.nodes.written import Event
+from symmop.nodes.written import Written
 from symmop.regions.function import RegionFunction
 from symmop.regions.reading import function_of
 from symmop.regions.relations import LevelSet
@@ -76,26 +76,28 @@ class Transcript(Watcher):
                 factors.offsets[name] for name in table.scope if name in factors.offsets
             )
             formula, details = factors.formulas.get(title), dict[str, object](pending=pending)
+            scope = [factors.offsets.get(name, name) for name in table.scope]
+            has_steps = not factors.definitions.keys().isdisjoint(scope)
             if node := nodes.get(title):
                 fixed = (n for n in evidence if is_fixed(n, evidence) and n not in pending)
                 seen = {name: evidence[name] for name in fixed}
-                title = label(node, seen)
+                title, details = label(node, seen), details | line_of(node)
                 if isinstance(node, JointMember) and node.is_complete_in(self.dag):
                     if node.factor == 1:  # The last partner has the whole density.
                         self.name(table)
                         continue
-                    title = _joint_label(node, seen)
-                elif hasattr(node, "definition") and not isinstance(node, Event):
-                    draws = {factors.definitions.get(u): sp.Symbol(u) for u in table.scope}
-                    draws = {law: u for law, u in draws.items() if isinstance(law, Law)}
-                    details["definition"] = line_texts(node.name, node.definition.xreplace(draws))
-                else:
-                    details |= line_of(node)
+                    title, details = _label(node.partners, node.parents, seen), {"pending": pending}
+                elif has_steps and isinstance(node, Written) and "definition" in details:
+                    title = title[0] + _label([node.name], scope, seen)[1:]
+                    drawn = node.definition.xreplace(_draws(scope, factors.definitions))
+                    details["definition"] = line_texts(node.name, drawn)
                 if formula is None:
                     formula = _inlined(node.as_cases(), factors.inlined)
             elif (name := title[2:-1]) in factors.definitions:
                 details["definition"] = line_texts(name, factors.definitions[name])
-                title = f"1({name} >= 0)" if name in factors.counts else title
+                title = f"1({name} >= 0)" if name in factors.counts else _label([name], scope, {})
+            elif has_steps and isinstance(formula, sp.Expr):
+                title = weight_name(formula)  # An event or a weight, in its auxiliary variables.
             formula = _inlined(formula, factors.parameters) if formula is not None else None
             if isinstance(formula, LevelSet):
                 details["observed"] = factors.offsets[formula.args[1].name]
@@ -220,14 +222,22 @@ class Transcript(Watcher):
         return function
 
 
-def _joint_label(node: JointMember, seen: Evidence) -> str:
+def _label(own: Sequence[str], others: Sequence[str], seen: Evidence) -> str:
     """A label such as ``f(X, Y=1 | W)``."""
-    given = [name for name in node.parents if name not in node.partners]
     sides = (
         ", ".join(evidence_text({n: seen[n]}) if n in seen else n for n in names)
-        for names in (node.partners, given)
+        for names in (own, [name for name in others if name not in own])
     )
     return f"f({' | '.join(filter(None, sides))})"
+
+
+def _draws(names: Iterable[str], definitions: Mapping[str, sp.Expr]) -> dict[sp.Expr, sp.Symbol]:
+    """The auxiliary variable for each draw that some variables are made of."""
+    draws = {}
+    for name in (name for name in names if name in definitions):
+        draws |= _draws(map(str, definitions[name].free_symbols), definitions)
+        draws |= {definitions[name]: sp.Symbol(name)} if isinstance(definitions[name], Law) else {}
+    return draws
 
 
 def _inlined(value: object, formulas: Mapping[str, sp.Expr]) -> object:

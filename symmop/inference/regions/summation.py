@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial, reduce
+from itertools import chain
 from operator import mul
 from types import MappingProxyType
 
@@ -164,7 +165,9 @@ def _in_some_order(
                     break
                 attempt = [*(name for name in attempt if name != culprit), culprit]
             else:
-                for bucket in buckets:
+                for bucket in (
+                    _depth_first(buckets) if watch.is_recording and not order else buckets
+                ):
                     watch.eliminated(bucket)
                 return left
     assert failure is not None
@@ -172,6 +175,15 @@ def _in_some_order(
     raise NoClosedForm(
         f"the integral over {quoted(failure[0])} has no closed form: {failure[1]}; {way_out}"
     )
+
+
+def _depth_first(buckets: Iterable[Bucket[RegionTable]]) -> list[Bucket[RegionTable]]:
+    """The same buckets as a reader would take them: each line of work is finished in one go."""
+    runs: dict[str, list[Bucket[RegionTable]]] = {}
+    for bucket in buckets:
+        below = sorted((runs.pop(name) for name in bucket.factors if name in runs), key=len)
+        runs[bucket.name] = [*chain.from_iterable(reversed(below)), bucket]
+    return [*chain.from_iterable(runs.values())]
 
 
 def _cheapest(factors: Factors, variables: Sequence[str]) -> str:

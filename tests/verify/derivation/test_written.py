@@ -143,12 +143,34 @@ def test_the_fundamental_theorem_is_held_to_its_conditions():
         ("point evidence", ["Y ~ Uniform(0, X)", "[log(X)] from 1/4 to 1 = 2*log(2)"]),
         ("evidence on a maximum", ["M = max(X, Y)", "a point mass of 1/2 at X = 3/5"]),
         ("jacobian", ["delta(Z - 2*X) = 1 * 1/|-2| = 1/2"]),
-        ("normal reading", ["Phi(1) - 1/2"]),
+        ("normal reading", ["X ~ N(T, 1)", "[Phi(T - 1)] from 0 to 1 = Phi(1) - 1/2 ≈ 0.341345"]),
+        ("event", ["integral[X, Y: X < Y] f(X) * f(Y)", "P(X < Y) = 3/8 + 1/2 = 7/8"]),
+        ("covariance", ["for 0 < Y < X < 1", "4*Y*(1 - Y**2)", "4/9 - (4/5)*(8/15) = 4/225"]),
+        ("symbolic rates", ["a*exp(-a*X)", "f(Y) * h1(Y)"]),
+        ("symbolic tail", ["[Phi((X - m)/s)] from t to oo = Phi((m - t)/s)"]),
+        ("uniform plus normal", ["p(S) = integral[Z]", "= Phi(S) - Phi(S - 1)"]),
+        ("triangle", ["This is Triangular(0, 1, 2)"]),
+        ("density of a square", ["where Y = X^2", "for 0 < y < 1:"]),
+        ("tables", ["Take S = u", "3/8 + 1/4 = 5/8"]),
+        ("a point mass at a symbol", ["2/5 if z = 1", "2/3 if 0 <= z < 1"]),
     ],
 )
 def test_the_page_reads_as_a_textbook_does(case, lines):
     page = " ".join(str(derivation_of(case)).split())
     assert [line for line in lines if line not in page] == []
+    assert " 1(" not in page
+
+
+def test_the_limit_at_a_symbol_must_choose_the_point_mass():
+    """At z = 1 the densities would give 2/3. The later steps are not reached."""
+    steps = list(derivation_of("a point mass at a symbol"))
+    index = next(index for index, step in enumerate(steps) if step.rule == "limit")
+    inside = sp.Symbol("z") >= 0, sp.Symbol("z") <= 1
+    rows = {("u",): sp.Rational(1, 4), ("v",): sp.Rational(1, 8)}
+    rows = {key: sp.Piecewise((p, sp.And(*inside)), (0, True)) for key, p in rows.items()}
+    steps[index] = replace(steps[index], result=replace(steps[index].result, rows=rows))
+    verdict = verdict_on(steps)
+    assert (verdict.status, verdict.step) == ("refuted", index)
 
 
 def test_a_slice_keeps_its_numbers_and_a_derivation_pickles():

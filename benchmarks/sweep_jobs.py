@@ -267,6 +267,11 @@ GROWING = [
     ),
     Job("pdf of a node, {} rows", 100_000, on(table, lambda t, _: learned()["crop"].pdf(t))),
     Job("predict, {} rows", 500, on(with_gaps, lambda t, _: learned().predict(t, "crop"))),
+    Job(
+        "predict on a written model, {} rows",
+        100,
+        lambda n: partial(chain("written", 1).predict, {"X1": np.linspace(0.1, 5, n)}, "X0"),
+    ),
     Job("logpdf, {} rows", 500, on(with_gaps, lambda t, _: learned().logpdf(t))),
     Job("impute, {} rows", 500, on(with_gaps, lambda t, _: learned().impute(t))),
     Job("compare, {} rows", 500, on(with_gaps, lambda t, _: learned().compare(t))),
@@ -286,6 +291,9 @@ SINGLE: dict[str, Callable[[sm.Network], object]] = {
     "P(rain + cost < 2 crop)": lambda net: net.prob("rain + cost < 2 crop"),
     "the density of rain - crop": lambda net: net.posterior("rain - crop"),
     "the soil, given rain < crop": lambda net: net.posterior("soil", "rain < crop"),
+    "E[cost | rain < crop]": lambda net: net.expect("cost", "rain < crop"),
+    "E[rain crop cost]": lambda net: net.expect("rain crop cost"),
+    "1,000 rows given rain < crop": lambda net: net.sample(1000, 0, given="rain < crop"),
     "Corr(rain, cost)": lambda net: net.expect("Corr(rain, cost)"),
     "a posterior's summaries": lambda net: _summaries(net.posterior("rain", {"cost": 4})),
     "a posterior, printed and drawn": lambda net: (

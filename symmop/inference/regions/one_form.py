@@ -81,8 +81,9 @@ def function_of_form(joint: Distribution, uses: set[Use]) -> RegionFunction | No
     if None in cuts:
         parts.append(function_of_mop(MoP.from_pieces(image.pieces(first), first)))
     else:
-        ends = [*sorted(cut for cut in cuts if cut is not None), sp.oo]
-        below = {-sp.oo: 0, **{end: image.spread_below(end) for end in ends}}
+        whole = image.spread_below(sp.oo) if rest else 1 - sum(mass for _, mass in masses)
+        inner = sorted(cut for cut in cuts if cut is not None)
+        below = {-sp.oo: 0, **{cut: image.spread_below(cut) for cut in inner}, sp.oo: whole}
         masses += [(point_in((a, b)), below[b] - below[a]) for a, b in pairwise(below)]
     for x, weights in (pair for pair in masses if np.any(pair[1])):
         parts.append(

@@ -111,6 +111,10 @@ class Basis:
     def __reduce__(self) -> tuple[object, ...]:
         return Basis, (self.knots, self.order, self.ends, self.normalized, self.constant_extension)
 
+    def __hash__(self) -> int:
+        # Every query looks bases up, and SymPy is slow to hash all the knots.
+        return hash((self.knots[0], self.knots[-1], self.size))
+
     def __repr__(self) -> str:
         low, high = to_float(self.knots[0]), to_float(self.knots[-1])
         return f"<Basis: {self.size} B-splines of order {self.order} on [{low:g}, {high:g}]>"

@@ -122,14 +122,13 @@ class Spline:
         """The integral between the knots, with each variable's power as a factor."""
         cores = self.cores
         for name, power in powers.items():
-            cores = merge(
-                _weighted_sum(cores, name, 0, self.bases[name].moments(power)), fully=False
-            )
+            weights = self.bases[name].moments(power)
+            cores = merge(_weighted_sum(cores, name, 0, weights), fully=False)
         return self._without(powers, cores).value()
 
     def scale(self, factor: sp.Rational) -> Spline:
         """This spline times a rational number."""
-        return self._without([], [*self.cores, Core.of((), factor)])
+        return self if factor == 1 else self._without([], [*self.cores, Core.of((), factor)])
 
     def tensor(self, names: Sequence[str] | None = None) -> Core:
         """All the cores multiplied out into one, with its axes in the order of `names`."""

@@ -146,8 +146,15 @@ def _about_a_distribution(
     law = posterior.distribution() if isinstance(posterior, Probabilities) else posterior
     if kind == "mgf":
         mgf = sp.S(law.mgf())  # Its cases are for t = 0, and for where it diverges.
-        formulas = [f for f, _ in mgf.args if f.free_symbols] if mgf.is_Piecewise else [mgf]
-        return question(formulas[0] if len(formulas) == 1 else mgf)
+        cases = [case for case in mgf.args if case[0].free_symbols] if mgf.is_Piecewise else []
+        if len(cases) != 1:
+            return question(mgf)
+        posed, (formula, converges) = question(None), cases[0]
+        t = next(x for x in mgf.free_symbols if x.name == "t")
+        assumed = options_of(0, None, False, converges).assumed & posed.options.assumed
+        return posed._replace(
+            answer=sp.Lambda(t, formula), options=posed.options._replace(assumed=assumed)
+        )
     if kind in _CDFS:
         cdf = law.cdf_expr()
         if law.point_masses:

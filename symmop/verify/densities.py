@@ -25,7 +25,8 @@ from symmop.verify.verdict import OBSTACLES
 def in_variables_of(answer: Operand, claim: Operand) -> Operand:
     """The claim in the answer's variables. The density of Y may be written in y.
 
-    If there is only one variable, x, t, its initial or the argument of a label may stand for it.
+    If there is only one variable, any letter may stand for it. In a bare MoP, whose variable was
+    named by hand, only x, t, its initial, a Greek letter or the argument of a label may.
     """
     if isinstance(claim.function, MoP) or answer.typed:
         return claim
@@ -35,9 +36,8 @@ def in_variables_of(answer: Operand, claim: Operand) -> Operand:
     renamed = {name: missing[plain] for name, plain in spelled.items() if plain in missing}
     if len(strays) == len(missing) == len(answer.variables) == 1:
         (name,), ((plain, variable),) = strays, missing.items()
-        is_greek = spelled[name] in GREEK and len(answer.names) == 1
-        counts = ("k", "n") if isinstance(answer.source, CountDistribution) else ()
-        if name in ("x", "t", plain[0], *counts, *claim.variables) or is_greek:
+        is_letter = spelled[name] in GREEK or not (name[1:] or isinstance(answer.source, MoP))
+        if name in ("x", "t", plain[0], *claim.variables) or (is_letter and len(answer.names) == 1):
             renamed[name] = variable
     return claim.renamed(renamed)
 

@@ -131,9 +131,11 @@ def _mistakes_in_exponent(claim: Formula, actual: Formula) -> Iterator[Repair]:
         scale_and_exponent(rename(f.as_expr(), plain)) for f in (claim, actual)
     )
     ratio = sp.cancel(right / own) if own != 0 else None
-    if ratio is not None and ratio.is_Rational and ratio not in (0, 1):
+    if ratio is not None and own.free_symbols and ratio.is_Rational and ratio not in (0, 1):
+        is_normal = any(own.diff(x, 2).is_number and own.diff(x, 2) != 0 for x in own.free_symbols)
+        normal = "the factor 1/2, and the variance against the standard deviation"
         yield (
-            "check the factor 1/2, and the variance against the standard deviation: "
+            f"check {normal if is_normal or len(plain) > 2 else 'the rate in the exponent'}: "
             f"the exponent should be {text(ratio)} times yours",
             lambda _: scale * sp.exp(own * ratio),
         )

@@ -16,6 +16,11 @@ _CALL = re.compile(rf"(?<![^\W\d])({'|'.join(LAWS)})\s*[(\[{{]")
 _JOINT_NORMAL = re.compile(
     r"(?<![^\W\d])(?:N|𝒩|MVN)(?:_?\d)? ?\((?=\s*[\[(].*[\])]\s*,\s*(?:\[\s*\[|\(\s*\([^()]*,))"
 )
+#: Names that are functions elsewhere, but mean a law if they are all that is typed for a density.
+_OTHER_NAME = re.compile(
+    r"^(?:(?P<Binomial>B|binom(?:ial)?)(?=\([^(),]*, ?(?:0?\.\d+|\d+/\d+)\)$)"
+    r"|(?P<Beta>B|Be|beta|β)(?=\([^()]*\)$)|(?P<Exp>exp)(?=\([\d./]+\)$))"
+)
 _AT_A_POINT = re.compile(r"(?<=[N𝒩]\()\s*([^\W\d]\w*)\s*[;|]")  # as in N(x; 0, 1)
 
 
@@ -24,6 +29,8 @@ def laws_in(text: str, names: Collection[str], is_expected: bool) -> dict[Law, s
 
     Exp, Gamma, Beta and Binomial are functions too. They are laws only where one `is_expected`.
     """
+    if is_expected:
+        text = _OTHER_NAME.sub(lambda found: f"{found.lastgroup}", text)
     called = {name for name in _CALL.findall(text) if name not in names}
     if not is_expected:
         called = {n for n in called if n.lower() not in (*FUNCTIONS, "gamma", "beta", "γ")}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from symmop.core.parsing.formula import names_in
 from symmop.core.parsing.latex import plain_text
 from symmop.core.parsing.relations import EITHER_SIGN
 from symmop.verify.brackets import outside_brackets, split
@@ -19,7 +20,10 @@ _UNION = re.compile(rf"{BRACKETED.pattern}(?: ?[∪Uu] ?{BRACKETED.pattern})+")
 _LABEL = re.compile(r"(?:\w+|\(\w+(?:, ?\w+)+\)) ?= ?(?=[(\[{]|[Mm]atrix\()")
 _NO_LIST = re.compile(r"[<>≤≥=≠≈∝~∈:]|\b(?:if|for|on|in|otherwise|else|elsewhere)\b")
 _COUNTS = re.compile(r"-?\d+(?:,-?\d\d?){2,}")
-_INFINITE = re.compile(r"([-−+]?) ?(?:∞|oo|(?i:inf(?:inity|ty|inite)?))")
+_MARGIN = re.compile(r"-?[\d.]+ ?(?:±|\+/-) ?[\d.]+")
+_INFINITE = re.compile(
+    r"(?:\w+(?:[(\[][^=]*[)\]])? ?= ?)?([-−+]?) ?(?:∞|oo|(?i:inf(?:inity|ty|inite)?))"
+)
 
 
 class Listing(NamedTuple):
@@ -49,6 +53,8 @@ def listing(typed: str) -> Listing | None:
     if not brackets and re.search(r"\d,\d", outside_brackets(text)) and not _COUNTS.fullmatch(text):
         return None  # The comma may belong to a number.
     items = split(inside, r",? (?:and|or) |[,;]")
+    if _MARGIN.fullmatch(text):  # It may be an interval.
+        return Listing("", _both_signs(text)[::-1])
     if EITHER_SIGN.search(text) and (brackets in ("", "{}") or not items[1:]):
         return Listing("{}", [each for item in items for each in _both_signs(item)])
     if items[1:] or (brackets and BRACKETED.fullmatch(outside_brackets(inside))):
@@ -86,14 +92,16 @@ def check_lists(claim: str, answer: str, check: Check) -> Verdict | None:
         return Verdict("refuted", "only one side is infinite", {}) if is_finite else None
     claim = claim.replace("+-", "±") if EITHER_SIGN.search(answer) else claim
     claimed, right = listing(claim), listing(answer)
-    if claimed and right:
-        return _same_items(claimed, right, check)
-    if (right and right.brackets == "{}" and is_value(claim)) or (
-        claimed and claimed.brackets == "{}" and is_value(answer)
-    ):
-        sides = (claimed or Listing("{}", [claim]), right or Listing("{}", [answer]))
-        return _same_items(*sides, check)
-    return None
+    if any(side and side.brackets == "{}" for side in (claimed, right)):
+        claimed = claimed or (Listing("{}", [claim]) if is_value(claim) else None)
+        right = right or (Listing("{}", [answer]) if is_value(answer) else None)
+    if not (claimed and right):
+        return None
+    verdict = _same_items(claimed, right, check)
+    # The sets {x, -x} and {|x|, -|x|} are equal, though no two members are.
+    varies = any(names_in(item, ()) for item in claimed.items + right.items)
+    is_set = "{}" in (claimed.brackets, right.brackets)
+    return None if is_set and varies and verdict.status == "refuted" else verdict
 
 
 def _same_items(claim: Listing, answer: Listing, check: Check) -> Verdict:
@@ -109,7 +117,7 @@ def _same_items(claim: Listing, answer: Listing, check: Check) -> Verdict:
     if verdict and len(kinds - {""}) == 2 and len(claim.items) == 2:
         if kinds == {"()", "[]"}:
             return Verdict("undecided", "the brackets differ, which matters if these are intervals")
-        return check(*(f"`#` in {b[0]}{', '.join(ends)}{b[1]}" for b, ends in (claim, answer)))
+        return check(*(f"`value` in {b[0]}{', '.join(ends)}{b[1]}" for b, ends in (claim, answer)))
     if verdict.status == "refuted" and "" in kinds and all(_unmatched(claim, answer, check)):
         return Verdict("undecided", "only the order differs; if it does not count, use braces")
     return verdict

@@ -156,13 +156,17 @@ class Operand(NamedTuple):
                 f"only one side has {listed(strays)}, which was read as a real variable; "
                 "if it is one, put it between backticks"
             )
-        for name in sorted(self.names - other.names) if not other.names else ():
+        for name in sorted(self.names - other.names) if self.typed else ():
+            if self.typed and sp.Symbol(name) in self.typed.integrated:
+                return f"{quoted(name)} stands outside its integral too; bracket the integrand"
             if re.search(rf"\d{re.escape(name)}(?<=\d)", self.text):  # as in 3x4 and 5P1
                 return f"{quoted(name)} was read as one variable; to multiply, write *"
-        respelt = {_stem(name): name for name in other.names - self.names}
+        respelt = {name.casefold(): name for name in other.names - self.names}
         for name in sorted(self.names - other.names) if self.typed else ():
-            if _stem(name) in respelt:
-                return f"one side has {quoted(name)} and the other {quoted(respelt[_stem(name)])}"
+            if name.casefold() in respelt:
+                return (
+                    f"one side has {quoted(name)} and the other {quoted(respelt[name.casefold()])}"
+                )
         for name in self.words & other.words & {"i", "I"}:
             if _vanishes_if_imaginary(self.function - other.function, name, witness):
                 return f"{quoted(name)} was read as a real variable; there are no complex numbers"
@@ -172,11 +176,6 @@ class Operand(NamedTuple):
         if self.hides_a_constant:
             return "an integral without limits is fixed only up to a constant; give it limits"
         return None
-
-
-def _stem(name: str) -> str:
-    """What names that may be meant as one have in common, as X and x do, or lam and λ."""
-    return "lam" if name in ("λ", "lambda") else name.casefold()
 
 
 def _vanishes_if_imaginary(gap: sp.Expr, name: str, witness: Witness) -> bool:

@@ -192,6 +192,8 @@ class Reader:
 
 def _variables(value: object) -> tuple[str, ...]:
     """The variables of a density. A distribution function has cases in its variable."""
+    if isinstance(value, sp.Lambda):
+        return tuple(x.name for x in value.variables)
     if isinstance(value, sp.Piecewise):
         bounded = (getattr(holds, "lhs", None) for _, holds in value.args)
         return tuple(dict.fromkeys(side.name for side in bounded if isinstance(side, sp.Symbol)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from symmop.core.parsing.formula import names_in, variables_in
+from symmop.core.parsing.formula import names_in
 from symmop.verify.brackets import outside_brackets, split
 from symmop.verify.equality.equations import same_solutions
 from symmop.verify.lists import BRACKETED, Check, is_union, is_value, listing, tidied
@@ -26,31 +26,41 @@ _QUANTITY = re.compile(
 def check_solutions(claim: str, answer: str, check: Check, options: Options) -> Verdict | None:
     """The verdict on two sets of solutions, or ``None`` if neither side needs reading as one."""
     typed = [tidied(claim), tidied(answer)]
-    sides = [*map(_spelled_out, typed)]
+    sides = [_spelled_out(*typed), _spelled_out(*reversed(typed))]
     if re.fullmatch(r"(.+?) ?= ?\1", sides[0]) and "=" in sides[1]:
         sides[0] = "0 <= 0"
-    stated = [_is_stated(side) for side in sides]
-    is_asked = not any(stated) and _asks(sides[1], check) and not _has_unknowns(sides[0])
-    if not (any(stated) or is_asked or any(map(is_union, sides))):
+    is_asked = not _is_stated(sides[0]) and not _has_unknowns(sides[0]) and _asks(sides[1], check)
+    are_sets = all(is_union(side) or listing(side) for side in sides)
+    stated = [_is_stated(side) or bool(_two_sides(side)) for side in sides]
+    if all(stated) and sides == typed and not is_asked:
         return None
+    if not (is_asked or any(map(_is_stated, sides)) or (are_sets and not any(stated))):
+        return None
+    reader, titles = Reader(sides, assumed=options.assumed), ("the claim", "the answer")
     for own, other in ((0, 1), (1, 0)):
-        if not (stated[own] or _two_sides(sides[own])):
-            if (relation := _as_relation(sides[own], sides[other])) is None:
+        if not stated[own]:
+            known = (
+                reader.relation(sides[other], titles[other], False, ()) if stated[other] else None
+            )
+            unknowns = {x.name for x in known.typed.free_symbols} if known else None
+            if (relation := _as_relation(sides[own], unknowns, sides[other])) is None:
                 return Verdict("undecided", "the answer is an equation") if is_asked else None
             sides[own] = relation
-    if sides == typed and not is_asked:
-        return None
-    reader = Reader(sides, assumed=options.assumed)
-    line = reader.relation(sides[0], "the claim", options.rounded or "≈" in claim, ())
-    right = reader.relation(sides[1], "what the claim is checked against", False, ())
+    line = reader.relation(sides[0], titles[0], options.rounded or "≈" in claim, ())
+    right = reader.relation(sides[1], titles[1], False, ())
     work = partial(same_solutions, line, right.exact, reader.assumed, False)
-    return attempt(work, "solving this", "formula_seconds", 1)
+    verdict = attempt(work, "solving this", "formula_seconds", 1)
+    if not verdict and is_asked and is_value(claim) and check(claim, _two_sides(sides[1])[1]):
+        return Verdict("undecided", "it is the right side of the equation, and not its solution")
+    return verdict
 
 
-def _spelled_out(text: str) -> str:
+def _spelled_out(text: str, other: str) -> str:
     """A relation for text such as "none" and ``{x : x > 1}``. Other text stays as it is."""
-    if _ALWAYS.fullmatch(text) or _NEVER.fullmatch(text):
-        return "0 <= 0" if _ALWAYS.fullmatch(text) else "no solution"
+    if _ALWAYS.fullmatch(text) or (text == "R" and "R" not in other and not is_value(other)):
+        return "0 <= 0"
+    if _NEVER.fullmatch(text):
+        return "no solution"
     if found := _SET_BUILDER.fullmatch(text):
         return found[1].strip()
     is_bracketed = BRACKETED.fullmatch(outside_brackets(text)) and text[0] != "{"
@@ -74,23 +84,30 @@ def _has_unknowns(text: str) -> bool:
 
 def _asks(text: str, check: Check) -> bool:
     """Whether a text is an equation to be solved. One with a label, or an identity, is not."""
-    if not (sides := _two_sides(text)) or is_label(sides[0]) or _QUANTITY.search(sides[0]):
+    if _is_stated(text) or not (sides := _two_sides(text)) or _QUANTITY.search(sides[0]):
+        return False
+    if is_label(sides[0]) and not re.fullmatch("[a-cx-z]{2}", sides[0]):
         return False
     return check(*reversed(sides)).status == "refuted"
 
 
-def _as_relation(text: str, other: str) -> str | None:
+def _as_relation(text: str, unknowns: set[str] | None, other: str) -> str | None:
     """That the other side's unknowns have the values, or lie in the intervals, of a text."""
-    own, names = (re.sub("[±∓∪≈]|(?<=[)\\]]) ?[Uu] ?", ",", side) for side in (text, other))
-    letters = variables_in([own, names])
-    unknowns = sorted(names_in(names, letters) - names_in(own, letters) - {"no", "solution"})
-    found = listing(text)
-    if found and found.brackets == "()" and unknowns == [*"xyz"[: len(found.items)]]:
-        return ", ".join(map(" = ".join, zip(unknowns, found.items, strict=True)))
-    if unknowns[1:] or not (found or is_union(text) or (is_value(text) and unknowns)):
+    found, own = (
+        listing(text),
+        names_in(re.sub(r"[±∓∪]|(?<=[)\]]) ?[Uu] ?", ",", text), unknowns or ()),
+    )
+    if unknowns is not None and own - unknowns:
         return None
-    x = f"`{unknowns[0] if unknowns else '#'}`"
+    names = sorted((unknowns or set()) - own)
+    if found and found.brackets == "()" and names == [*"xyz"[: len(found.items)]]:
+        return ", ".join(map(" = ".join, zip(names, found.items, strict=True)))
+    if names[1:] or not (found or is_union(text) or (is_value(text) and unknowns != set())):
+        return None
+    x = f"`{names[0] if names else 'value'}`"
     is_finite = "=" in other and not re.search("[<>≤≥∈!]| in ", other)
     if is_union(text) or (found and re.fullmatch(r"[(\[].*,.*[)\]]", text) and not is_finite):
         return " or ".join(f"{x} in {part}" for part in split(text, "[∪Uu,]|or|and") if part)
+    if found and not found.brackets and not is_finite:  # Two numbers may be meant as an interval.
+        return None
     return " or ".join(f"{x} = {item}" for item in (found.items if found else [text]))

@@ -25,7 +25,7 @@ _FULL_STOP = r"(?<=[^.]\.)(?<!^\d\.) (?=[A-Z])"
 _CASES = r"\b(?:if|for|when|where|on)\b|[,;:\n]"
 _RELATION = r"[<>≤≥≠∈∉∧∨¬]|!=|^not ?\(|\b(?:and|or|in)\b"
 _ONE_CASE = re.compile(r"[^;]*?(?:[,;]\s*(?:and\s+)?0,?\s*(?:otherwise|elsewhere|else))?\s*")
-_VALUES = re.compile(r"\w+\s*[=≈][^=,;<>≤≥]+(?:, (?:[^\w=<>≤≥∈]|[\d_π]|sqrt|pi)+)+")
+_VALUES = re.compile(r"\w+\s*[=≈][^=,;<>≤≥]+(?:,(?: |(?=-))(?:[^\w=<>≤≥∈]|[\d_π]|sqrt|pi)+)+")
 _REPR = re.compile(r"<(?:\w[\w ]* of [^:]*: |(?=\w+ ~))(.*)>", re.S)
 #: A name, perhaps with an index, a dash and arguments: h3, f'(x), E[X^2] or f_(X|Y)(x).
 _LABEL = re.compile(r"(?:(?:log|ln) (?=L\b))?[^\W\d]\w*'*(?:\s*(?:\(_*\)|\[_*\]|\{_*\}))*")

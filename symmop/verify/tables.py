@@ -93,7 +93,9 @@ def _typed_rows(claim: str, table: Cases) -> object:
     """A typed table, a list in the order of the rows, or a formula in states that are numbers."""
     columns = [list(dict.fromkeys(states)) for states in zip(*table.rows, strict=True)]
     letters = [name.lower() for name in table.variables]
-    claim = re.sub(r"(^|~ ?)B(?=\([^()]*\)$)", r"\1Binomial", claim)  # not the beta function
+    claim = re.sub(
+        r"(^|~ ?)(?:B|binom(?:ial)?(?=.*[./]))(?=\([^()]*\)$)", r"\1Binomial", claim
+    )  # not the beta function
     if (listing := _STATES.search(claim)) and len(columns) == 1:
         if _values_in(listing[1]) != list(map(state_value, columns[0])):
             raise SymmopError("the claim lists other values than the variable takes")

@@ -14,7 +14,7 @@ _UNIT = (
     r"(?:(?:second|sec|minute|min|hour|hr|day|week|month|year|yr|(?:kilo|centi|milli)?"
     r"(?:met(?:re|er)|gram|lit(?:re|er))|mile|pound|dollar|euro|degree|radian|unit|point|trial"
     r"|time|throw|roll|flip|head|customer|call|item|arrival|mark)s?|tosses|people|[kcm]?m|[km]?g"
-    r"|ml|m?s|h)\b"
+    r"|ml|m?s|h)(?![a-z])"
 )
 _POWER = r"(?:\^\(?-?\d\)?|⁻?[¹²³])?"
 _UNITS = re.compile(rf" (?:per )?`?{_UNIT}`?{_POWER}(?:(?: ?/ ?| per )`?{_UNIT}`?{_POWER})?$")
@@ -25,13 +25,13 @@ _CONVERSIONS = (7, 12, 24, 30, 52, 60, 365, 1440, 3600, 86400, 10, 100, 1000, 18
 def in_any_unit(
     claim: Operand, answer: Operand, check: Callable[[Operand, Operand], Verdict]
 ) -> Verdict:
-    """The verdict on two numbers, of which one may have a unit, and may be right in that unit."""
-    units = [_unit_of(side) for side in (claim, answer)]
-    if claim.names & answer.names or units != [claim.names, answer.names] or not any(units):
+    """The verdict on two sides, of which one may have a unit, and may be right in that unit."""
+    units = [_unit_of(claim, answer), _unit_of(answer, claim)]
+    if not any(units):
         return check(claim, answer)
-    if all(units):
+    if all(units) and len({frozenset(name.rstrip("s") for name in unit) for unit in units}) > 1:
         return Verdict("undecided", "the two sides have different units")
-    ones = dict.fromkeys(claim.names | answer.names, sp.S.One)
+    ones = dict.fromkeys(units[0] | units[1], sp.S.One)
     verdict = check(claim.given(ones), answer.given(ones))
     if verdict:
         return replace(verdict, reason=f"{verdict.reason}, apart from the unit")
@@ -42,14 +42,12 @@ def in_any_unit(
     return verdict
 
 
-def _unit_of(side: Operand) -> set[str]:
-    """The names that stand in the unit at the end of a text, and nowhere before it."""
+def _unit_of(side: Operand, other: Operand) -> set[str]:
+    """The names in the unit that ends a text, unless they are variables too."""
     found = _UNITS.search(side.text)
-    before = side.text[: found.start()] if found else ""
-    if not found or not re.search(r"[\w)]$", before.rstrip()):
+    if not found or not re.search(r"[\w)]$", before := side.text[: found.start()].rstrip()):
         return set()
-    names = set(re.findall("[a-z]+", found[0])) - set(re.findall("[a-z]+", before))
-    # A letter is a unit only after a plain number, as in "2 m".
-    return {
-        name for name in names if name[1:] or names - {name} or re.fullmatch(r"[\d. ]+", before)
-    }
+    names = side.names & set(re.findall("[a-z]+", found[0])) - set(re.findall("[a-z]+", before))
+    # A letter is a unit only between plain numbers, as in "2 m".
+    is_clear = any(name[1:] for name in names) or side.names | other.names == names
+    return names if is_clear and not names & other.names else set()

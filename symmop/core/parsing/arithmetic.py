@@ -91,7 +91,13 @@ class ArithmeticParser(Cursor):
         return sp.Piecewise((value, sp.And(*lost))) if lost else value
 
     def note_domain(self, value: sp.Expr) -> sp.Expr:
-        """Note where a power or a function's value is real, and return that value."""
+        """Note where a power or a function's value is real, and return that value.
+
+        Only a claim may hold a high power, since any other formula is multiplied out.
+        """
+        for part in value.atoms(sp.Pow) if not self.is_claim else ():
+            if part.exp.is_Integer:
+                require("exponent", abs(int(part.exp)), "an exponent in the formula")
         self.domain += domain_of(value) if self.is_claim else []
         return value
 
@@ -114,7 +120,9 @@ class ArithmeticParser(Cursor):
             if sign is None and not self.sees_a_factor():
                 return value
             right = self.factor()
-            has_factorials = self.was("!") and "!" in self.signs_ahead()  # as in 8!/5! 2!
+            has_factorials = self.was("!") and (
+                self.next.kind == "number" or "!" in self.signs_ahead()
+            )  # as in 8!/5! 2!
             if sign == "/" and self.sees_a_factor() and (self.is_attached() or has_factorials):
                 is_fraction = value.is_Rational and self.peek(-1).kind == "number"
                 if not (is_fraction and self.sees(*BRACKETS)):  # as in 3/4(1 - x²)
@@ -129,9 +137,11 @@ class ArithmeticParser(Cursor):
         if self.next.kind == "number":  # as in (1/2)3, 5! 2!, n 2^n, x^2 6x and x 1{x > 0}
             after, is_one = self.peek(1).text, self.next.text == "1"
             is_marked = after == "!" or (is_one and after in (*BRACKETS, "_"))
-            is_by_a_power = (after == "^" and self.peek(-1).kind != "number") or self.peek(
-                -2
-            ).text == "^"
+            follows_a_power = "^" in (
+                self.peek(-2).text,
+                self.peek(-3).text * (self.peek(-2).text == "-"),
+            )
+            is_by_a_power = follows_a_power or (after == "^" and self.peek(-1).kind != "number")
             return is_marked or is_by_a_power or self.was("!", *BRACKETS.values())
         if not self.sees("|"):
             return self.next.kind in ("name", "word") or self.sees(*BRACKETS)

@@ -52,7 +52,12 @@ class CalculusParser(ArithmeticParser):
             value = self.integral()
         elif kind == "derivative":
             self.index += 1
-            value = self.operation(sp.Derivative, self.nested(self.product), sp.Symbol(found))
+            is_open = self.is_claim and not self.sees(*BRACKETS)
+            body = self.nested(self.product)
+            doubt = "it is unclear what is differentiated; write d/dx (x^2 + x) or d/dx (x^2) + x"
+            if is_open and self.next_term_has(found) and self.reads_otherwise(doubt):
+                body += self.nested(self.sum)
+            value = self.operation(sp.Derivative, body, sp.Symbol(found))
         elif has_limits and (found in _SIGNS or found == "lim"):
             self.index += 2
             value = self.limit_of() if found == "lim" else self.series(_SIGNS[found])
@@ -63,6 +68,23 @@ class CalculusParser(ArithmeticParser):
                 return value
             value = self.between(value, is_bracketed=True)
         del self.domain[start:]
+        return value
+
+    def next_term_has(self, name: str) -> bool:
+        """Whether + or − comes next, and then a term with the name and no operator of its own."""
+        level, term = 0, []
+        for kind, found, _ in self.tokens[self.index + 1 :] if self.sees("+", "-") else ():
+            level += kind == "sign" and (found in BRACKETS) - (found in BRACKETS.values())
+            if level < 0 or (level == 0 and kind == "sign" and found not in "*/^!|_∫∑∏)]}"):
+                break
+            term.append(found if kind in ("name", "sign") else kind)
+        return name in term and not {"_", "∫", "derivative", ","} & set(term)
+
+    def body(self, variable: sp.Expr) -> sp.Expr:
+        """Read what a sum or a limit applies to: a product, and the next terms in its variable."""
+        value = self.nested(self.product)
+        while self.next_term_has(str(variable)):
+            value += self.nested(self.product)  # which reads the sign too
         return value
 
     def integral(self) -> sp.Expr:
@@ -78,6 +100,7 @@ class CalculusParser(ArithmeticParser):
 
     def differential_on_top(self) -> sp.Symbol | None:
         """If dx is in a numerator, as in ``∫ dx/x``, put 1 in its place and return x."""
+        level = 0
         for index, token in enumerate(self.tokens[self.index :], self.index):
             after = "".join(each.text for each in self.tokens[index + 1 : index + 3])
             if token.kind == "differential" and after.startswith(("/", ")/")):
@@ -85,7 +108,11 @@ class CalculusParser(ArithmeticParser):
                 times = [token._replace(kind="sign", text="*")] * (not is_first)
                 self.tokens[index : index + 1] = [*times, token._replace(kind="number", text="1")]
                 return sp.Symbol(token.text)
-            if token.kind == "differential" or token.text == "∫":
+            level += token.kind == "sign" and (token.text in BRACKETS) - (
+                token.text in BRACKETS.values()
+            )
+            is_a_sum = level == 0 and token.text in ("+", "-") and index > self.index
+            if token.kind == "differential" or token.text == "∫" or is_a_sum:
                 break
         return None
 
@@ -93,7 +120,7 @@ class CalculusParser(ArithmeticParser):
         index, ends = self.limits()
         if index is None:
             self.fail("name the index of the sum, as in ∑_(k=0)^n")
-        return self.operation(kind, self.nested(self.product), (index, *ends))
+        return self.operation(kind, self.body(index), (index, *ends))
 
     def limit_of(self) -> sp.Expr:
         def approach() -> tuple[sp.Expr, sp.Expr, str]:
@@ -107,7 +134,7 @@ class CalculusParser(ArithmeticParser):
             return variable, point, "+-" if side is None else "+" if side in "+⁺" else "-"
 
         ends = self.in_brackets(approach)
-        return self.operation(sp.Limit, self.nested(self.product), *ends)
+        return self.operation(sp.Limit, self.body(ends[0]), *ends)
 
     def limits(self) -> tuple[sp.Symbol | None, tuple[sp.Expr, sp.Expr]]:
         """Read two limits, after the underscore. Return their variable too, if they name it."""

@@ -23,7 +23,7 @@ def plain_spelling(name: str) -> str:
     ('theta1', 'x2', 'sigma_x')
     """
     spelled = unicodedata.normalize("NFKC", name).translate(_SPELLED_OUT)
-    return re.sub(r"(?<=[^\W\d_])_(?=[0-9]+$)", "", spelled)
+    return re.sub(r"(?<=[^\W\d_])_(?=[0-9]+$)", "", "lambda" if spelled == "lam" else spelled)
 
 
 def by_spelling(names: Iterable[str]) -> dict[str, str]:

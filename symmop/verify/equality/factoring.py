@@ -23,6 +23,8 @@ def factors(expr: sp.Expr) -> list[tuple[sp.Expr, int]]:
         if expr.is_Add and expr.has(sp.sin, sp.cos, sp.tan):  # 1 − cos² is sin², and so on.
             plain = sp.together(TR2(expr))
             expr = min(plain, TR5(plain), TR6(plain), key=sp.count_ops)
+        if any(p.exp.is_Integer and not _has_low_degree(p) for p in expr.atoms(sp.Pow)):
+            expr = sp.factor_terms(expr)  # which finds x^99 in x^99 + x^100
         # SymPy would take exp(1000 x) or x^1000 for a polynomial of that degree, and factor it.
         steep = [p for p in expr.atoms(sp.Pow, sp.exp) if not _has_low_degree(p)]
         hidden = {power: sp.Dummy() for power in steep}

@@ -36,8 +36,9 @@ def in_variables_of(answer: Operand, claim: Operand) -> Operand:
     renamed = {name: missing[plain] for name, plain in spelled.items() if plain in missing}
     if len(strays) == len(missing) == len(answer.variables) == 1:
         (name,), ((plain, variable),) = strays, missing.items()
-        is_letter = spelled[name] in GREEK or not (name[1:] or isinstance(answer.source, MoP))
-        if name in ("x", "t", plain[0], *claim.variables) or (is_letter and len(answer.names) == 1):
+        is_greek = spelled[name] in GREEK and len(answer.names) == 1
+        is_letter = not (name[1:] or isinstance(answer.source, MoP))
+        if name in ("x", "t", plain[0], *claim.variables) or is_greek or is_letter:
             renamed[name] = variable
     return claim.renamed(renamed)
 

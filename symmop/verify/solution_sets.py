@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
+from symmop.core.errors import SymmopError
 from symmop.core.parsing.formula import names_in
 from symmop.verify.brackets import outside_brackets, split
 from symmop.verify.equality.equations import same_solutions
@@ -39,11 +41,12 @@ def check_solutions(claim: str, answer: str, check: Check, options: Options) -> 
     reader, titles = Reader(sides, assumed=options.assumed), ("the claim", "the answer")
     for own, other in ((0, 1), (1, 0)):
         if not stated[own]:
-            known = (
-                reader.relation(sides[other], titles[other], False, ()) if stated[other] else None
-            )
-            unknowns = {x.name for x in known.typed.free_symbols} if known else None
-            if (relation := _as_relation(sides[own], unknowns, sides[other])) is None:
+            relation = None
+            with suppress(SymmopError):  # The other side may be worked, and no single relation.
+                known = stated[other] and reader.relation(sides[other], titles[other], False, ())
+                unknowns = {x.name for x in known.typed.free_symbols} if known else None
+                relation = _as_relation(sides[own], unknowns, sides[other])
+            if relation is None:
                 return Verdict("undecided", "the answer is an equation") if is_asked else None
             sides[own] = relation
     line = reader.relation(sides[0], titles[0], options.rounded or "≈" in claim, ())

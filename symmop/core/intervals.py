@@ -216,7 +216,8 @@ def _is_too_small_for_a_root(number: sp.Expr) -> bool:
             top = (top + (q - 1) * bottom) / q  # (A/B)^(1/q) is (A B^(q−1))^(1/q) / B.
             return (p * top, p * bottom) if p > 0 else (-p * bottom, -p * top)
         if isinstance(part, sp.cos | sp.sin) and (turn := part.args[0] / sp.pi).is_Rational:
-            degrees[part] = 2 * int(turn.q)  # Twice it is a sum of two roots of unity.
+            # Twice it is a sum of two roots of unity, and one field holds all of those.
+            degrees[sp.pi] = math.lcm(degrees.get(sp.pi, 1), 2 * int(turn.q))
             return 1, 1
         if isinstance(part, sp.CRootOf):
             degrees[part], height = part.poly.degree(), int(part.poly.max_norm())

@@ -280,7 +280,7 @@ class ArithmeticParser(Cursor):
             value = product(value, self.factor())
         if is_root and self.sees_a_factor() and self.is_attached():
             self.fail("it is unclear where the root ends; write √(2x) or √(2)x")
-        if is_root:
+        if is_root or (self.was("|") and self.sees("/")):
             return value
         doubt = "it is unclear where the argument ends; write "
         if goes_on():

@@ -131,7 +131,7 @@ class StackedDensity:
     def _held_out_density(self, part: BaseModel) -> Floats:
         """The leave-one-out density of a normal or Student base model, at each validation row."""
         images = self._images[part.regression]
-        densities = (_law_pdf(part.law, z / part.width) * dz for z, dz in images)
+        densities = (law_pdf(part.law, z / part.width) * dz for z, dz in images)
         return reduce(np.add, densities) / part.width
 
     def _held_out_kernels(self, local: Sequence[Regression]) -> tuple[list[BaseModel], Floats]:
@@ -210,10 +210,12 @@ def _shares(densities: Floats, weights: Floats, sharp: NDArray[np.bool_]) -> Flo
     return shares
 
 
-def _law_pdf(law: str, z: Floats) -> Floats:
+def law_pdf(law: str, z: Floats) -> Floats:
+    """The standard density of ``"normal"`` or ``"student"``, which is t₄."""
     if law == "normal":
         return np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
-    return 3 / 8 * (1 + z * z / 4) ** -2.5
+    base = 1 + z * z / 4
+    return 3 / 8 / (base * base * np.sqrt(base))
 
 
 def _law_cdf(part: BaseModel, residuals: dict[Regression, Floats]) -> Floats:

@@ -54,12 +54,20 @@ class Detail:
 
     def loss(self, width: float) -> float:
         """The nats a row that quadratic pieces of this width would lose."""
-        return float(self.shares @ _loss(width * self.rates))
+        return float(self.shares @ quadratic_loss(width * self.rates))
 
 
-def _loss(relative_width: Floats) -> Floats:
+def quadratic_loss(relative_width: Floats) -> Floats:
     """The nats that quadratic pieces lose on a normal density, by their width over its sd."""
     return 0.15 * np.log1p(np.square(np.square(relative_width / 2.4)))
+
+
+def joint_loss(losses: Floats) -> Floats:
+    """The loss in all, from those along each variable, which are on the first axis.
+
+    Heavy blurs merge into one, which costs the log of its width: a single loss over 0.6.
+    """
+    return np.minimum(losses.sum(axis=0), losses.max(axis=0) / 0.6)
 
 
 def _step_loss(relative_width: Floats) -> Floats:
@@ -79,7 +87,7 @@ class Refinement:
     ) -> None:
         self.extent = extent = scale.extent
         self._is_free = price > -np.inf
-        self._loss, self._narrowest = _loss, 0.5**_MAX_HALVINGS
+        self._loss, self._narrowest = quadratic_loss, 0.5**_MAX_HALVINGS
         if isinstance(scale.line, Lattice):
             self._loss, self._narrowest = _step_loss, extent.step / extent.width
         merged = Detail.merge(details)

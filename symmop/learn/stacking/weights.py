@@ -30,12 +30,12 @@ def stacking_weights(held_out: Floats, levels: ArrayLike) -> Floats:
     levels = np.asarray(levels)
     ceilings = np.array(sorted(set(map(tuple, levels.tolist()))))
     admitted = (levels[:, None] <= ceilings).all(axis=2)
-    weights = _run_em(held_out, admitted.astype(float), boldness=1.75)
+    weights = run_em(held_out, admitted.astype(float), boldness=1.75)
     sharp = (_NATS_PER_LEVEL + _SHARP_NATS_PER_ROW * len(held_out)) * np.maximum(ceilings - 1, 0)
     cost = (_NATS_PER_LEVEL * ceilings + sharp).sum(axis=1)
     best = weights[:, np.argmax(np.log(held_out @ weights).sum(axis=0) - cost)]
     kept, final = best >= _MIN_WEIGHT, np.zeros(len(best))
-    final[kept] = _run_em(held_out[:, kept], best[kept]) if kept.sum() > 1 else 1
+    final[kept] = run_em(held_out[:, kept], best[kept, None])[:, 0] if kept.sum() > 1 else 1
     return final
 
 
@@ -45,9 +45,15 @@ def optimism(weights: Floats, levels: ArrayLike) -> float:
     return float(_NATS_PER_LEVEL * sharpest.sum() + (np.count_nonzero(weights) - 1) / 4)
 
 
-def _run_em(densities: Floats, weights: Floats, boldness: float = 1.0) -> Floats:
-    """EM multiplies each weight by its gradient; a power of that below 2 gets there sooner."""
-    for _ in range(_EM_STEPS):
-        weights = weights * (densities.T @ (1 / (densities @ weights))) ** boldness
-        weights /= weights.sum(axis=0)
+def run_em(
+    held_out: Floats, weights: Floats, boldness: float = 1, steps: int = _EM_STEPS
+) -> Floats:
+    """EM multiplies each weight by its gradient; a power of that below 2 gets there sooner.
+
+    Each column of ``weights`` is a start of its own. Both arrays may be stacks of matrices.
+    """
+    by_model = held_out.swapaxes(-1, -2)
+    for _ in range(steps):
+        weights = weights * (by_model @ (1 / (held_out @ weights))) ** boldness
+        weights /= weights.sum(axis=-2, keepdims=True)
     return weights

@@ -30,6 +30,8 @@ _LINEAR_SEARCH_ROWS = 20_000
 _AMPLE_BASIS_SIZE = 56
 # With more gaps than give this `doubt`, filling them leaves links that mislead the first guess.
 _SLIGHT_DOUBT = 0.2
+# After the search over orders, turning single edges seldom gains.
+_STACKING_PATIENCE = 2
 
 
 def learn_linear_parents(
@@ -70,17 +72,21 @@ def learn_parents(
     rows = min(max(_STACKING_SEARCH_CELLS // len(table.columns), least), most)
     sample = table.take(slice(rows if scales else _LINEAR_SEARCH_ROWS))
     stacked = StackedScores(sample, scales, bar) if scales else None
-    scores: list[NodeScore] = [stacked or _count_scores(sample)] * len(table.columns)
-    score = NetworkScore(sample, scores, rules, doubt(shared, sample.rows, table.rows))
-    budget = _Budget(table, scales, stacked)
-    # Tables alone seldom meet the limits, and pricing each move would be most of their search.
-    found = Climb(score, score.required, budget.allows if scales else bool).run()
-    if scales:
-        starts = Orders(score, score.required).starts(found)
-        climbs = [budget.climb(score, start) for start in (found, *starts)]
-        found = max(climbs, key=lambda climb: climb.value).run()
+    doubts = doubt(shared, sample.rows, table.rows)
+
+    def constrained(own: NodeScore) -> NetworkScore:
+        return NetworkScore(sample, [own] * len(table.columns), rules, doubts)
+
+    score, budget = constrained(stacked or _count_scores(sample)), _Budget(table, scales, stacked)
+    if stacked:
+        sketch = constrained(stacked.sketch)
+        guide = Climb(sketch, sketch.required, bool).run(patience=0)
+        start = Orders(sketch, sketch.required).best_graph(guide, score)
+        found = budget.climb(score, start).run(_STACKING_PATIENCE)
+    else:  # Tables alone seldom meet the limits, and pricing each move would be most of the work.
+        found = Climb(score, score.required, bool).run()
     while found != score.required and budget.tighten_for(found):
-        found = budget.climb(score, found).run()
+        found = budget.climb(score, found).run(_STACKING_PATIENCE if scales else PATIENCE)
     return _named(table, found)
 
 
@@ -136,5 +142,7 @@ class _Budget:
         sizes = dict(self._least)
         for family in enumerate(structure):
             needed = self._stacked.scored(*family).sizes.items() if self._stacked else ()
-            sizes |= {n: max(min(size, _AMPLE_BASIS_SIZE), sizes[n]) for n, size in needed}
+            sizes |= {
+                n: max(min(size, _AMPLE_BASIS_SIZE), sizes[n]) for n, size in needed if n in sizes
+            }
         return query_problem(_named(self._table, structure), self._table.states, sizes)

@@ -24,9 +24,9 @@ class ParentWorths:
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_first_start_is_the_best_of_all_graphs(seed):
+def test_the_graph_of_the_best_order_is_the_best_of_all_graphs(seed):
     score = ParentWorths(seed)
-    found = next(Orders(score, EMPTY).starts(Climb(score, EMPTY, bool).run()))
+    found = Orders(score, EMPTY).best_graph(Climb(score, EMPTY, bool).run(), score)
     best = max(
         sum(score.value(node, frozenset(order[:at])) for at, node in enumerate(order))
         for order in itertools.permutations(range(SIZE))

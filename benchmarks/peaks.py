@@ -153,5 +153,6 @@ def run() -> Iterator[Figure]:
         detail = f"of {len(shortfalls)}, by up to {max(shortfalls):.2g} nats"
         yield Figure(f"{method}: misses", sum(s > MISS for s in shortfalls), detail=detail)
     yield Figure("runs in which a peer exceeds the proved bound", beaten, at_most=0)
-    for length, most in ((20, 0.35), (200, 9)):
-        yield Figure(f"a chain of {length}: seconds", seconds(chain(length).mpe, 1), at_most=most)
+    for length, most, repeats in ((20, 0.35, 3), (200, 9, 1)):
+        time = seconds(chain(length).mpe, repeats)
+        yield Figure(f"a chain of {length}: seconds", time, at_most=most)

@@ -107,7 +107,7 @@ def log_evidence(dag: Dag, evidence: Evidence, exact: bool) -> Value:
 def logarithm(mass: sp.Expr, exact: bool) -> Value:
     """The log of a positive mass, which may be far too small for a float."""
     if exact:
-        return sp.log(mass)
+        return sp.log(mass, evaluate=not mass.has(sp.CRootOf))  # SymPy is slow to find its sign.
     return float(sp.log(mass.evalf(30, maxn=2000)))
 
 

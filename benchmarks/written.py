@@ -9,7 +9,7 @@ from sympy import stats
 
 import symmop as sm
 from benchmarks.measure import Figure, seconds
-from symmop.core import forms
+from symmop.core import forms, tidying
 from symmop.core.timeout import in_time
 from symmop.inference.regions import steps
 from symmop.regions import cells, polyhedra
@@ -64,7 +64,7 @@ def _cold(job: Callable[[], object]) -> float:
 
     def afresh() -> None:
         sp.core.cache.clear_cache()
-        for module in (cells, forms, polyhedra, steps):
+        for module in (cells, forms, polyhedra, steps, tidying):
             for function in vars(module).values():
                 getattr(function, "cache_clear", lambda: None)()
         job()

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from symmop.core.columns import Columns, Flags, Floats
+from symmop.core.numbers import to_floats
 from symmop.core.states import States
 from symmop.learn.data.family import count
 from symmop.learn.simplex import normalize
@@ -227,9 +228,6 @@ class Calibration:
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
         """Each B-spline's mean, which is that of its knots, and its variance."""
-        knots, order = (
-            np.array(self.basis.knot_vector, dtype=float) - self._origin,
-            self.basis.order,
-        )
+        knots, order = to_floats(self.basis.knot_vector) - self._origin, self.basis.order
         windows = np.lib.stride_tricks.sliding_window_view(knots, order + 1)
         return windows.mean(axis=1), windows.var(axis=1) / (order + 2) - self.step**2 / 12

@@ -145,11 +145,13 @@ class ColumnScale:
         """The B-splines on these knots, with a jump at each wall. Those of a count are steps."""
         if not isinstance(self.line, Lattice):
             jumps = self.extent.walls * (order - 1)
-            return Basis(sorted((*knots, *jumps)), order, constant_extension=held)
+            return Basis(
+                sorted((*knots, *jumps), key=sp.QQ.from_sympy), order, constant_extension=held
+            )
         step = self.line.width
         edges = {(sp.floor(knot / step) + sp.S.Half) * step for knot in knots}
         edges.update(value + side * step / 2 for value in self.frequent for side in (-1, 1))
-        return Basis(sorted(edges), 1, constant_extension=held)
+        return Basis(sorted(edges, key=sp.QQ.from_sympy), 1, constant_extension=held)
 
     def basis_size(self, pieces: int, order: int = ORDER) -> int:
         """At most how many functions `with_cells` has, for that many pieces in the body."""
@@ -197,12 +199,15 @@ def _most_normal_transform(ordered: Floats, linear: AsinhTransform, step: float)
     bends = 0.5 ** np.arange(-1, 24) / linear.slope(linear.origin)
     # Bending more tightly than the first few rows are spaced would fit those rows alone.
     origins = (probes[0], np.median(probes), probes[-1])
-    transforms = [
-        AsinhTransform.of(probes, float(origin), float(bend))
-        for origin in origins
-        for bend in bends[bends > max(2 * step, _nearness(probes, origin))]
+    trials = [
+        (at, b) for at in origins for b in bends[bends > max(2 * step, _nearness(probes, at))]
     ]
-    best = max([linear, *transforms], key=lambda transform: np.log(transform.slope(probes)).mean())
+    if not trials:
+        return linear
+    starts, lengths = np.transpose(trials)[..., None]
+    spreads = np.arcsinh((probes - starts) / lengths).std(axis=1)
+    misfits = np.log(np.hypot(probes - starts, lengths)).mean(axis=1) + np.log(spreads)
+    best = AsinhTransform.of(probes, *map(float, trials[misfits.argmin()]))
     gain = np.log(best.slope(probes) / linear.slope(probes)).mean()
     return best if gain > _MIN_WARP_GAIN + 3 / len(probes) else linear
 

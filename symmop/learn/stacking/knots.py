@@ -121,7 +121,8 @@ class Refinement:
         cuts = map(sp.Rational, wanted[: len(wanted) - len(steps)])
         even = (sp.Rational(k, pieces) for k in range(1, pieces))
         inner = (low + (high - low) * cut for cut in (even if pieces < MIN_PIECES else cuts))
-        return tuple(sorted((*self.extent.below, low, *inner, high, *steps, *self.extent.above)))
+        knots = (*self.extent.below, low, *inner, high, *steps, *self.extent.above)
+        return tuple(sorted(knots, key=sp.QQ.from_sympy))
 
     def _halve(self, most: int, price: float) -> None:
         ends, widths, gains = [0.0, 1.0], [1.0], [0.0]

@@ -13,12 +13,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
 
 from symmop.core.columns import Columns, Floats
 from symmop.core.limits import require
+from symmop.core.numbers import to_floats
 from symmop.core.states import States
 from symmop.mop.spline.basis import Basis
 from symmop.mop.spline.rounding import round_finely
@@ -84,9 +86,9 @@ def quasi_interpolate_probabilities(
 
 def cell_edges(basis: Basis) -> Floats:
     """Cut the domain into one cell for each B-spline, as wide as that spline's integral."""
-    widths = replace(basis, normalized=False).integrals
+    widths = _as_parent(basis).integrals
     # Summed in floats, one far knot would wipe out all the narrow cells after it.
-    return np.array(list(accumulate(widths, initial=basis.breaks[0])), dtype=float)
+    return to_floats(accumulate(widths, initial=basis.breaks[0]))
 
 
 def masses_between(levels: Floats) -> Floats:
@@ -99,13 +101,15 @@ def collocation_points(basis: Basis) -> Floats:
 
     At a jump two of them coincide, so each is moved a little towards its own side.
     """
-    points = np.array(basis.greville, dtype=float)
+    points = to_floats(basis.greville)
     for left in np.flatnonzero(np.diff(points[1:-1]) == 0) + 1:
         points[left : left + 2] += (points[[left - 1, left + 2]] - points[left]) / 10
     return points
 
 
+@lru_cache(maxsize=64)
 def _as_parent(basis: Basis) -> Basis:
+    """One object for all the children of a variable, so that they share its polynomials."""
     return replace(basis, normalized=False, constant_extension=True)
 
 
@@ -154,7 +158,7 @@ def _sharpen(target: Floats, parents: Mapping[str, Basis], cell_masses: Floats) 
 
 def _cell_masses(basis: Basis, edges: Floats) -> Floats:
     """The matrix of the mass that D_i (a column) puts in each cell (a row), by Gauss's rule."""
-    cuts = np.union1d(edges[1:-1], np.array(basis.breaks, dtype=float))
+    cuts = np.union1d(edges[1:-1], to_floats(basis.breaks))
     widths = np.diff(cuts)
     nodes, weights = np.polynomial.legendre.leggauss(basis.order)
     parts = sum(

@@ -22,14 +22,12 @@ from symmop.core.states import as_setting
 from symmop.core.variables import Variable, names_of
 from symmop.inference.results import Explanation
 from symmop.network.assumptions import Assume, condition_of
-from symmop.nodes.dag import Dag
 from symmop.nodes.probabilities import Probabilities
 from symmop.verify.verdict import Verdict
 
 # `from symmop import *` loads this module, so the provers are imported where they are used.
 if TYPE_CHECKING:
     from symmop.verify.sides import Options
-    from symmop.verify.solutions import Solution
 
 Names = Variable | Iterable[Variable] | None
 Tolerance: TypeAlias = float | Fraction | str | sp.Expr
@@ -77,7 +75,8 @@ def compared(claim: object, against: Any, options: Options) -> Verdict:
     from symmop.verify.densities import with_point_masses
     from symmop.verify.lists import check_lists, listing
     from symmop.verify.solution_sets import check_solutions
-    from symmop.verify.statements import items
+    from symmop.verify.solutions import verdict_on
+    from symmop.verify.statements import chains_of, items
     from symmop.verify.tables import as_mapping, check_entries, check_table, combine
 
     options = _assuming(options, getattr(against, "assumptions", sp.true))
@@ -118,7 +117,11 @@ def compared(claim: object, against: Any, options: Options) -> Verdict:
         if len(claims) != len(against):
             raise SymmopError(f"the answer has {len(against)} parts, and the claim {len(claims)}")
         return combine(map(same, claims, against), "all parts agree")
-    return replace(_solution([claim], against, options, "the claim").verdict(), step=None)
+    if against is None:
+        raise SymmopError(
+            "what the claim is checked against must be a number or a formula, not None"
+        )
+    return replace(verdict_on(chains_of([claim]), against, options, is_worked=False), step=None)
 
 
 def check_steps(
@@ -157,8 +160,11 @@ def check_steps(
 
 def compared_steps(lines: Sequence[object], against: object, options: Options) -> Verdict:
     """The verdict of `check_steps`, before any slip of the question is looked for."""
+    from symmop.verify.solutions import verdict_on
+    from symmop.verify.statements import chains_of
+
     options = _assuming(options, getattr(against, "assumptions", sp.true))
-    return _solution(list(lines), against, options, "line {}").verdict()
+    return verdict_on(chains_of(lines), against, options, is_worked=True)
 
 
 def _with_feedback(
@@ -174,27 +180,6 @@ def _with_feedback(
         return explained(partial(decide, answer), lines, answer, options, compared)
 
     return verdict(against) if reveal else discreetly(verdict, against)
-
-
-def _solution(lines: list[object], against: object, options: Options, titles: str) -> Solution:
-    """The lines with what they are held against. A typed equation is the line before them."""
-    from symmop.verify.solutions import Solution
-    from symmop.verify.statements import chains_of
-
-    chains = chains_of(lines)
-    if isinstance(against, Dag):
-        return Solution(chains, options, model=against, titles=titles)
-    if isinstance(against, str):
-        *_, last = chains_of([against])
-        both = Solution([last, *chains], options, titles=titles)
-        if 0 in both.outline.equations:
-            return both
-        against = last[-1].value
-    if against is None and titles != "line {}":
-        raise SymmopError(
-            "what the claim is checked against must be a number or a formula, not None"
-        )
-    return Solution(chains, options, answer=against, titles=titles)
 
 
 def _entries(value: object) -> object:

@@ -1,10 +1,11 @@
 """The terms that a solution defines on its way, such as ``m``, ``E[X]`` and ``F(x)``."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from symmop.core.errors import SymmopError, quoted
 from symmop.core.parsing.arithmetic import UNSTATED
@@ -13,6 +14,7 @@ from symmop.verify.brackets import outside_brackets, split
 from symmop.verify.operands import Operand
 
 _CALL = re.compile(r"(?<![^\W\d])([^\W\d]\w*)('*)\(")
+LEIBNIZ = re.compile(r"\bd(\w)/d(\w)\b")
 _CLOSED = {sp.Lt: sp.Le, sp.Gt: sp.Ge}
 
 
@@ -27,7 +29,7 @@ class Call(NamedTuple):
     @property
     def key(self) -> tuple[str, int]:
         """What tells the function from others: f(x) is not f(x, y)."""
-        return self.name, len(self.arguments)
+        return self.name + "|" * ("|" in self.text), len(self.arguments)
 
 
 def calls_in(text: str) -> list[Call]:
@@ -53,7 +55,11 @@ class Definitions:
 
     def define(self, term: str, value: Operand, is_function: bool = False) -> None:
         """From now on the term stands for the value."""
-        self.terms[term] = value.function.as_expr()
+        new = value.function.as_expr()
+        if term.isidentifier() and term not in self.terms:  # The formulas that have it get it too.
+            names = filter(str.isidentifier, list(self.terms))
+            self.terms |= {name: substitute(self.terms[name], {term: new}) for name in names}
+        self.terms[term] = new
         if is_function:
             call = calls_in(term)[0]
             self.functions[call.key] = call.arguments, value
@@ -74,6 +80,9 @@ class Definitions:
             closed = re.sub(rf"{_pattern(term)}(?=[(\[{{])", f"(`{name}`)", text)
             return re.sub(_pattern(term), f"`{name}`", closed)
 
+        for found in LEIBNIZ.finditer(text):
+            if found[0] not in self.terms and (slope := self.slope(found[0])) is not None:
+                text = named(found[0], substitute(slope, given))
         for call in calls_in(text) if self.functions else ():
             if call.key in self.functions and call.text in text and call.text not in self.terms:
                 value = self._applied(call, [read(each) for each in call.arguments], given)
@@ -82,6 +91,24 @@ class Definitions:
             if re.search(_pattern(term), text):
                 text = named(term, substitute(self.terms[term], given))
         return text, values
+
+    def ranges_in(self, text: str) -> Iterator[Boolean]:
+        """The range of each function in a text that was defined on one, as "for x > 0" does."""
+        for call in calls_in(text):
+            parameters, body = self.functions.get(call.key, (None, None))
+            if body and parameters == call.arguments and body.only_case is not None:
+                yield body.only_case
+
+    def slope(self, term: str) -> sp.Expr | None:
+        """The value of a term such as ``dy/dx``, if y or y(x) was defined, or else x in y."""
+        if not (found := LEIBNIZ.fullmatch(term)):
+            return None
+        y, x = found.groups()
+        for top, bottom, power in ((y, x, 1), (x, y, -1)):
+            formula = self.terms.get(f"{top}({bottom})", self.terms.get(top, sp.S.Zero))
+            if formula.has(sp.Symbol(bottom)):
+                return formula.diff(sp.Symbol(bottom)) ** power
+        return None
 
     def _applied(self, call: Call, arguments: list[sp.Expr], given: dict[str, sp.Expr]) -> sp.Expr:
         """The value of a call. A formula "for 0 < x < 1" serves at 0 and at 1 too."""
@@ -99,7 +126,8 @@ class Definitions:
             raise SymmopError(f"no case of {quoted(call.name)} covers {quoted(call.text)}")
         if call.order and parameters[1:]:
             raise SymmopError(f"say which derivative {quoted(call.text)} is, as in d/dx")
-        return at_the_arguments(body.function.as_expr().diff(sp.Symbol(parameters[0]), call.order))
+        slope = body.function.as_expr().diff(sp.Symbol(parameters[0]), call.order)
+        return at_the_arguments(sp.powsimp(slope) if call.order else slope)
 
 
 def _pattern(term: str) -> str:

@@ -91,7 +91,18 @@ def _value(model: Dag, term: str) -> sp.Expr:
         if (found := GIVEN_A_NAME.fullmatch(inner)) and found["name"] in model:
             term = term.replace(inner, _random_formula(model, inner, found["name"]))
     given, term = read_given(model, None), COMPLEMENT.sub(negated, term)
-    return sp.S(evaluate(model, read_question(model, term, given), given))
+    for found in re.finditer(r"(?<![\w`])([a-z])([A-Z])\b", term):  # as in E[e^(tX)]
+        if found[2] in model and found[0] not in model:
+            term = term.replace(found[0], f"{found[1]}*{found[2]}")
+    # A question refuses y beside Y as a slip of the pen. In P(X² < y) it is meant.
+    is_meant = term[0] == "P" and re.search("[A-Z]", term[1:])
+    twins = {name.lower() for name in model.variables if is_meant and name.isupper()}
+    twins = twins & {*re.findall(r"(?<![\w`])[a-z]\b", term)} - {*model.variables}
+    twins -= {symbol.name for node in model for symbol in node.free_symbols} | {"e"}
+    for twin in twins - {state for states in model.states.values() for state in states}:
+        term = re.sub(rf"(?<![\w`]){twin}\b", f"{twin}0", term)
+    value = sp.S(evaluate(model, read_question(model, term, given), given))
+    return substitute(value, {f"{twin}0": sp.Symbol(twin) for twin in twins})
 
 
 def where_it_varies(value: object) -> Boolean:
@@ -103,6 +114,16 @@ def where_it_varies(value: object) -> Boolean:
         varying += [holds & ~earlier] * (formula not in (0, 1))
         earlier |= holds
     return sp.Or(*varying).to_nnf()
+
+
+def names_a_distribution(model: Dag, label: str, sign: str) -> bool:
+    """Whether a label is held against the model. Others, such as L(p), are a student's own."""
+    names = set(re.findall(r"\w+", label.partition("(")[2])) & set(model.variables)
+    if not (found := _FUNCTION.fullmatch(label)):
+        return sign == "~" or bool(names)
+    letters = {plain_spelling(name).lower() for name in model.variables}
+    first = plain_spelling(re.split("[,|]", found["inside"])[0]).lower()
+    return bool(found["name"] in model if found["name"] else first in letters)
 
 
 def distribution_named(model: Dag, label: str, is_law: bool) -> object:

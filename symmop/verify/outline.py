@@ -1,148 +1,134 @@
-"""What each statement of a solution is for. This is settled before anything is worked out.
-
-A statement is one of three things:
-
-- a definition, such as ``E[X] = 1/3 + 1/6 = 1/2``, whose label later lines may use;
-- a chain of formulas, each of which must equal the one before;
-- an equation or an inequality, which is being solved.
-"""
+"""The shape of a solution: which statement has a label, and which names are solved for later."""
 
 import re
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection
+from itertools import pairwise
 
 import sympy as sp
 
-from symmop.core.errors import ModelError, SymmopError, quoted
+from symmop.core.errors import ModelError
 from symmop.core.parsing.arithmetic import CALLS
 from symmop.core.parsing.formula import names_in, parse_claim
-from symmop.verify.definitions import calls_in
+from symmop.verify.definitions import LEIBNIZ, Definitions, calls_in
 from symmop.verify.model_terms import has_summary
-from symmop.verify.statements import Chain, is_label, is_relation, listed_statements
+from symmop.verify.statements import Chain, is_label, is_relation
 
 #: The label of a variance, which defines its root too.
 VARIANCE = re.compile(r"((?:σ|sigma)(?:_\w+)?) ?(?:\^2|\^\(2\)|²)")
 _FUNCTION_LETTERS = {*"fFgGhHlLℓM"}
+_MORE_THAN_ALGEBRA = re.compile(r"[∫∑∏']|integrate|\bd\w?/d")
 
 
 class Outline:
-    """The ``chains`` of a solution, the label of each, and which of them are ``equations``.
+    """Questions about the text of some statements, in which `names` are the variables."""
 
-    `names` are the variables. A lone claim and its answer are not `is_worked`.
-    """
+    def __init__(self, names: Collection[str], definitions: Definitions, has_model: bool) -> None:
+        self.names, self.definitions, self.has_model = names, definitions, has_model
 
-    def __init__(
-        self, chains: list[Chain], names: Collection[str], has_model: bool, is_worked: bool
-    ) -> None:
-        self.names, self.has_model, self.is_worked = names, has_model, is_worked
-        self.chains: list[Chain] = []
-        self.labels: list[str | None] = []
-        #: For each function defined so far, such as F(x), the other names in its formula.
-        self.functions: dict[tuple[str, int], set[str]] = {}
-        #: The statements that define them.
-        self.defining: set[int] = set()
-        chains = list(self._one_by_one(chains))
-        for index, chain in enumerate(chains):
-            self._add(chain, later=chains[index + 1 :])
-        self.equations = self._equations()
-
-    def _one_by_one(self, chains: list[Chain]) -> Iterator[Chain]:
-        """Take lists such as ``n = 10, p = 0.3`` apart, unless they are systems or solutions."""
-        lists = [listed_statements(chain) for chain in chains]
-        is_solving = any(is_relation(c[0].value) for c in chains if not listed_statements(c))
-        for index, (chain, items) in enumerate(zip(chains, lists, strict=True)):
-            has_terms = any(not str(item[0].value).isidentifier() for item in items)
-            are_numbers = not any(self.names_of(item[1:]) for item in items)
-            is_last = index == len(chains) - 1 or any(lists[index + 1 :])
-            are_given = self.is_worked and are_numbers and not (is_solving or is_last)
-            yield from items if items and (has_terms or are_given) else [chain]
-            is_solving |= is_equation(chain) and not is_label(chain[0].value)
-
-    def _add(self, chain: Chain, later: list[Chain]) -> None:
-        label = self._label(chain)
-        if label and not label.isidentifier() and chain[2:] and not self.names_of(chain[-1:]):
-            # In "l'(p) = 3/p - 2 = 0" the last link is an equation, if p is then solved for.
-            unknowns = self.names_of(chain[-2:-1]) - set(self.labels)
-            if chain[-1].sign == "=" and any(each[0].value in unknowns for each in later):
-                self._add(chain[:-1], later)
-                self._add([chain[-2]._replace(sign="", line=chain[-1].line), chain[-1]], later)
-                return
-        for call in calls_in(label or "")[:1]:
-            used, is_plain = self.names_of(chain[1:]), call.text == label and not call.order
-            is_a_variable = call.name in self.names and call.name not in _FUNCTION_LETTERS
-            if is_plain and set(call.arguments) <= used and not is_a_variable:
-                self.functions.setdefault(call.key, set()).update(used - set(call.arguments))
-                self.defining.add(len(self.chains))
-        self.chains.append(chain)
-        self.labels.append(label)
-
-    def _label(self, chain: Chain) -> str | None:
+    def label(self, chain: Chain) -> str | None:
         """What stands before the first sign, if that is a name and not a formula to be read."""
         left = str(chain[0].value)
-        if chain[0].sign or not chain[1:] or chain[1].line != chain[0].line:
+        if (
+            chain[0].sign
+            or not chain[1:]
+            or (chain[1].line != chain[0].line and chain[1].sign == "bare")
+        ):
             return None
-        if chain[1].sign == "~":
+        if chain[1].sign == "~" or LEIBNIZ.fullmatch(left) or VARIANCE.fullmatch(left):
             return left
-        if root := VARIANCE.fullmatch(left):
-            is_met = any(root[1] in self.names_of(each) for each in [*self.chains, chain[1:]])
-            return None if is_met else left
+        if found := re.fullmatch(r"d/d(\w) (.+)", left):  # a name, unless a formula is in it
+            inside = self.names_of([chain[0]._replace(value=found[2])])
+            has_terms = self.definitions.put_in(found[2], lambda _: sp.S.One)[0] != found[2]
+            return None if has_terms or inside & {found[1], *self.definitions.terms} else left
         if not is_label(chain[0].value) or (self.has_model and has_summary(left)):
             return None
         if re.fullmatch("(log|ln) L", left):
-            return None if "L" in self.labels else left
+            return None if "L" in self.definitions else left
         for call in calls_in(left):
             is_applied = call.text != left or not set(call.arguments) <= self.names_of(chain[1:])
-            if call.key in self.functions and is_applied:  # as in F(1) = 1
+            if call.key in self.definitions.functions and is_applied:  # as in F(1) = 1
                 return None
         try:
-            value = parse_claim(left, self.names).value
+            is_name = parse_claim(left, self.names).value.is_Symbol
         except ModelError:
             return None if left.partition("(")[0] in CALLS else "".join(left.split())
-        is_name = value.is_Symbol or left == "E"
-        return left if is_name and left not in self.names_of(chain[1:]) else None
+        return left if is_name and chain[1].line == chain[0].line else None
+
+    def defines_a_function(self, chain: Chain, label: str) -> bool:
+        """Whether a label is like ``F(x)``, which later lines may apply to other arguments."""
+        call = next(iter(calls_in(label)), None)
+        if not call or call.text != label or call.order or has_summary(label):
+            return False
+        is_a_variable = call.name in self.names and call.name not in _FUNCTION_LETTERS
+        return set(call.arguments) <= self.names_of(chain[1:]) and not is_a_variable
 
     def names_of(self, chain: Chain) -> set[str]:
         """The names in some formulas, and in the functions that they call."""
-        texts = [part.value for part in chain if isinstance(part.value, str)]
-        called = (self.functions.get(call.key, ()) for text in texts for call in calls_in(text))
-        return set().union(*(names_in(t.replace("'", ""), self.names) for t in texts), *called)
+        texts, names = [part.value for part in chain if isinstance(part.value, str)], set[str]()
+        for text in texts:
+            names |= names_in(re.sub("[±∓≈∪]", "+", text.replace("'", "")), self.names)
+            for call in calls_in(text):
+                if found := self.definitions.functions.get(call.key):
+                    names = (names | (found[1].names - set(found[0]))) - {call.name}
+        return names
 
-    def _equations(self) -> set[int]:
-        """The statements that are to be solved. One equation alone is an identity instead.
+    def solved_for(self, chains: list[Chain]) -> set[str]:
+        """The names that some statements give a value to, or put in a relation."""
+        heads = [[c[0]] if self.label(c) else c for c in chains if is_statement(c)]
+        return set().union(*(self.names_of(h) for h in heads if not self.is_a_term(h[0].value)))
 
-        ``x = 2`` is among them, and is no definition, if an equation or an earlier line has x.
-        """
-        labels, chains = self.labels, self.chains
-        used = [self.names_of(c[bool(label) :]) for c, label in zip(chains, labels, strict=True)]
-        found = {index for index in range(len(chains)) if self._has_unknowns(index)}
-        for index, label in enumerate(labels):
-            earlier = range(0 if label in labels[:index] else index)
-            users = found | {i for i in earlier if (labels[i] or "x").isidentifier()}
-            if not (using := {i for i in users if label in used[i]}):
-                continue
-            # A line such as λ = 2 gives a number to a later equation in other names.
-            is_given = index < min(using) and not used[index] and self.is_worked
-            if not (is_given and len(self.names_of(chains[min(using)])) > 1):
-                found |= using | {i for i, other in enumerate(labels) if other == label}
-        if found and not labels[-1] and is_equation(chains[-1]):
-            found.add(len(chains) - 1)  # such as 0 = 1
-        if len(found) == 1 and is_relation(text := chains[min(found)][0].value):
-            raise SymmopError(
-                f"{quoted(text)} is an inequality or a list of equations, so it can only be "
-                "compared with another"
-            )
-        return found if len(found) > 1 else set()
+    def given_values(self, chains: list[Chain]) -> set[str]:
+        """The names that some statements end by giving a value to."""
+        return self.solved_for([c for c in chains if self.label(c) or is_relation(c[0].value)])
 
-    def _has_unknowns(self, index: int) -> bool:
-        chain = self.chains[index]
-        if not self.labels[index] and is_equation(chain):
-            with suppress(ModelError):  # It has terms such as E[X], which are known.
-                sides = [parse_claim(str(part.value), self.names).value for part in chain]
-                return bool(sp.Tuple(*sides).free_symbols)
-        return is_relation(chain[0].value)
+    def are_equations(self, first: Chain, second: Chain) -> bool:
+        """Whether two statements are to be compared by their solutions, and not by their values."""
+        if not (is_statement(first) and is_statement(second)):
+            return False
+        if is_relation(first[0].value) or is_relation(second[0].value):
+            return True
+        one, other = self.label(first), self.label(second)
+        if one and one == other:
+            return one in self.names_of([*first[1:], *second[1:]])
+        names, others = self.names_of(first), self.names_of(second)
+        is_shared = (not one or one in others) and (not other or other in names)
+        return is_shared and bool(names & others) and not self.is_a_term(first[0].value)
+
+    def is_bare(self, chains: list[Chain]) -> bool:
+        """Whether some statements are relations of plain algebra, with no context."""
+        texts = [str(part.value) for chain in chains for part in chain]
+        return (
+            all(is_statement(c) and not c[0].explains for c in chains)
+            and not chains[0][2:]
+            and not any(_takes_up_a_side(*pair) for pair in pairwise(chains))
+            and not any(self.is_a_term(chain[0].value) for chain in chains)
+            and not any(map(self.has_context, texts))
+        )
+
+    def has_context(self, text: str) -> bool:
+        """Whether a text has calculus, P or E, or a function that was defined."""
+        is_applied = any(call.key in self.definitions.functions for call in calls_in(text))
+        return is_applied or has_summary(text) or bool(_MORE_THAN_ALGEBRA.search(text))
+
+    def is_a_term(self, value: object) -> bool:
+        """Whether a text is like ``f(x)`` or ``E[X]``, and no product such as ``x(x - 1)``."""
+        if not is_label(value) or str(value).isidentifier():
+            return False
+        try:
+            parse_claim(str(value), self.names)
+        except ModelError:
+            return True
+        return False
 
 
-def is_equation(chain: Chain) -> bool:
-    """Whether a statement starts with two sides of its own."""
+def is_statement(chain: Chain) -> bool:
+    """Whether a chain is a relation, or starts with two sides of its own."""
     first = chain[0]
-    return [(part.sign, part.line) for part in chain[:2]] == [("", first.line), ("=", first.line)]
+    has_two_sides = chain[1:] and not first.sign and chain[1].line == first.line
+    return is_relation(first.value) or bool(has_two_sides and chain[1].sign in "=≈")
+
+
+def _takes_up_a_side(first: Chain, second: Chain) -> bool:
+    """Whether a line starts with what the one before has arrived at, as after factorising."""
+    left, right = first[0].value, first[-1].value
+    return left != right == second[0].value and not str(right).isidentifier()

@@ -17,6 +17,7 @@ _ENGLISH = re.compile(
     r"\b(?:the|is|are|we|by|of|to|it|this|that|which|there|let|now|next|first|finally|from|since"
     r"|because|as|use|note|recall|given|gives?|get|have|must|answer|ans|solution|bayes|symmetry"
     r"|independen\w+|total|rule|parts|add|subtract|divide|multiply|expand|simplify|substitute"
+    r"|check|suppose|assume|second|third|step|again|similarly"
     r"|think|got|pmf|formula|theorem|law|definition|linearity"
     r"|solve|differentiate|normali[sz]e|[a-z]{2,}ing)\b(?![(\[_])",
     re.I,
@@ -32,7 +33,7 @@ _WORD = rf"(?!(?:{_MATHEMATICS})\b)(?:[A-Za-z][a-z'’-]{{2,}}|{_SHORT_WORD})"
 _WORDS = re.compile(rf"(?:(?:a )?{_WORD}[,:]? (?![-+] |[*/^=≈∝~<>≤≥|]))+")
 _SIGN = re.compile(r"[=≈≃∝~∼<>≤≥≠∈]|\bin [(\[{]")
 _NUMBERING = re.compile(
-    r"(?:\(?(?:[a-h]|i+|iv)\)|\d\d?[.)]|(?i:step|part|case) \w+[:.)]) (?=[\w∫])"
+    r"(?:\(?(?:[a-h]|i+|iv)\)|\d\d?[.)]|(?i:step|part|case) \w+[:.)]|H_?[01a]:) (?=[\w∫])"
 )
 _CLAUSE = re.compile(r"([^,:]+)([,:]) (?=\S)")
 _VERB = re.compile(r".*\b(is|are|equals|gives|yields|get|got|obtain|have)(?: an?(?= [A-Z]\w))?:? ")
@@ -40,12 +41,23 @@ _IS = re.compile(r"([^\W\d][^=≈∝<>+*/^]*?) (?:is|equals|has(?= an? ))(?: an?
 _GIVES_A_VALUE = re.compile(r"(?:[+*/^] ?\w+|[)\]]) (?:is|equals) [-(]?\d")
 _GOES_ON = re.compile(r"(?i:which|this|that|it) (?:is|equals) ")
 _BRACKET = re.compile(r"(?<=[^-+*/^=≈∝]) [(\[]_+[)\]](?=$| [=≈∝])")
-_REASON = re.compile(rf",? (?:(?:by|as|using) {_WORD}|since |because )[^=≈∝]*$")
+_REASON = re.compile(
+    rf",? (?:(?:by|as|using) {_WORD}|since |because |as \w ?[<>≤≥]|which is [a-z ]+$)[^=≈∝]*$"
+)
 _ROUGHLY = re.compile(r"(?:= ?|^)(?i:approximately|approx\.?|about|roughly) ")
 _DIGITS = re.compile(
     r",? [(\[]?(?:(?:rounded |correct )?to )?\d ?"
     r"(?:d\.?p|s\.?f|decimal places?|sig(?:nificant|\.)? fig(?:ure)?s?)\.?[)\]]?$"
 )
+_BECAUSE = re.compile(
+    r"\b(?i:since|as|because) ((?:[\d.]+ ?[<≤]=? ?)?[^\W\d] ?"
+    r"(?:[<>≤≥]=? ?-?\d+|(?:is|must be) positive))(?:[,)]|$)"
+)
+#: A root that is struck out. The line that keeps the others says the same.
+_REJECTED = re.compile(r"[^\W\d] ?= ?[^=,]* is (?:extraneous|rejected|impossible|spurious|invalid)")
+_SETTING = re.compile(r"(?:For|In|After|With) [\w ]*[a-z]{3}")
+_LONG_NAME = re.compile(rf"{_WORD}(?: {_WORD}){{1,2}}(?= ?[=≈] )")
+_AT_A_VALUE = re.compile(r"^(?i:at|if|when|with|for) (\w+ ?= ?[^=<>≤≥:,]+)[,:] (?=[^=,]+[=≈])")
 _CONDITION_FIRST = re.compile(r"(?i:for|if|when) ([^,:]*[<>≤≥][^,:]*)[,:] ([^,;<>≤≥]*=[^,;<>≤≥]*)")
 
 
@@ -53,9 +65,10 @@ class Sentence(NamedTuple):
     """The mathematics in a sentence, which may be none."""
 
     text: str
-    has_words: bool = False
+    words: str = ""  # the whole sentence in lower case, if any of it was passed over
     is_new: bool = False  # whether the words name a quantity of its own, as "the mean is" does
     opens_a_part: bool = False  # as (b) does, which may use the names of (a) afresh
+    reason: str = ""  # a bound that it gives as its reason, as in "since m > 0"
 
 
 def sentence(typed: str) -> Sentence:
@@ -66,23 +79,29 @@ def sentence(typed: str) -> Sentence:
     """
     if NO_SOLUTION.fullmatch(typed):
         return Sentence(typed)
+    if _REJECTED.fullmatch(typed):
+        return Sentence("it is struck out")
     numbering = _NUMBERING.match(typed)
     whole = typed[numbering.end() :] if numbering else typed
     whole = re.sub(r"=? ?[~∼](?= ?-?\d*\.\d+ ?%?$)", " ≈", whole).strip()
-    whole = re.sub(r"(^|= ?)(\d+) out of (\d+)$", r"\1\2/\3", whole)
     whole, is_rounded = _DIGITS.subn("", whole)
     whole = re.sub(r"(?<=\)) distribution$", "", whole.replace(" is proportional to ", " ∝ "))
     text, is_new = _without_opening(_without_comment(whole))
     if is_prose(text) or " has a" in text:
         text, is_new = _after_is(text)
-    has_words = text != whole
+    text = _AT_A_VALUE.sub(r"\1, ", re.sub(r"^d/d\w ?: ", "", text))
+    if found := _LONG_NAME.match(text):  # such as "posterior odds"
+        text = found[0].replace(" ", "_") + text[found.end() :]
+    words = whole.lower() * (text != whole)
     if found := _CONDITION_FIRST.fullmatch(text):
         text = f"{found[2]} for {found[1]}"
     if is_rounded and "≈" not in text:
         last = outside_brackets(text).rfind("=")
         text = f"{text[: max(last, 0)]}≈{text[last + 1 :]}"
     opens = bool(numbering and not re.match(r"\d|(?i:step)", typed))
-    return Sentence(_ROUGHLY.sub("≈ ", text), has_words, is_new or opens, opens)
+    found = _BECAUSE.search(whole) if words else None
+    reason = re.sub("(?:is|must be) positive", "> 0", found[1]) if found else ""
+    return Sentence(_ROUGHLY.sub("≈ ", text), words, is_new or opens, opens, reason)
 
 
 def is_prose(text: str) -> bool:
@@ -116,7 +135,8 @@ def _without_opening(text: str) -> tuple[str, bool]:
         rest = text[clause.end() :]
         is_title = clause[2] == ":" and ":" not in rest and _WORDS.fullmatch(f"{clause[1]} ")
         gives_a_value = _VERB.match(clause[1]) and not _SIGN.search(rest)
-        if is_title or (is_prose(clause[1]) and not gives_a_value):
+        is_a_setting = _SETTING.match(clause[1]) and not _SIGN.search(clause[1])
+        if is_title or is_a_setting or (is_prose(clause[1]) and not gives_a_value):
             text, is_new = _after_words(rest)
             return text, is_new or (bool(is_title) and not clause[1].endswith("ing"))
     return _after_words(text)

@@ -88,6 +88,7 @@ class Reader:
             named = re.findall(r"[^\W\d]\w*", (label or "").partition("|")[0])
         variables = _variables(value) or tuple(self._known(name) for name in named)
         own = [self._known((label or "x").partition("|")[0].strip().lower())] * is_law
+        own = [name.upper() if name in self.definitions else name for name in own]
         typed = partial(
             self._typed, what=what, variables=(*variables, *self.variables, *own), is_rival=is_rival
         )
@@ -142,7 +143,7 @@ class Reader:
             values, names = values | normals, {*self.names, *values}
             if laws := laws_in(text, names - {"N", "U"}, bool(variables)):
                 x = self._known(variable_in(text) or (*variables, "x")[0])
-                if x.lower() in self.in_text and x.lower() not in names_in(text, names):
+                if x.lower() in self.in_text and x.lower() not in {*names_in(text, names), *values}:
                     x = x.lower()  # as in the other lines
                 density = substitute(density_of(laws, sp.Symbol(x)), values)
                 return Operand(density, is_density=True, variables=(x,))

@@ -1,12 +1,12 @@
 """Shorthand whose meaning rests on the rest of a solution, written out before it is read."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
 from symmop.nodes.dag import Dag
 from symmop.verify.model_terms import GIVEN_A_NAME, has_summary, summaries_in
-from symmop.verify.statements import Chain
+from symmop.verify.statements import Chain, text_of
 
 #: An x between two numbers, as in ``10 x 0.5^3``, ``0.9x0.2`` and ``(1/2)x(1/3)``.
 TIMES = re.compile(
@@ -15,7 +15,63 @@ TIMES = re.compile(
 _Z_BETWEEN = re.compile(r"Pr?\((?:([^<>≤≥|A-Z]+)(?:<=?|≤))? ?Z ?([<>]=?|[≤≥])([^<>≤≥|A-Z]+)\)")
 
 
-def with_times(chains: list[Chain], answer: object) -> list[Chain]:
+#: What is written short, and how it is written out.
+_SHORTHAND = {
+    r"\(\(([d∂][^()]*(?:\([^()]*\))?)\)/\(([d∂]) ?(\w(?:\^2)?)\)\)": r"\1/\2\3",  # from a \\frac
+    r"(?<!\w)[d∂](?:\^2|²) ?(\w) ?/ ?[d∂](\w)(?:\^2|²)": r"d/d\2 (d\1/d\2)",
+    r"(?<!\w)[d∂] ?(\w) ?/ ?[d∂](\w)\b": r"d\1/d\2",
+    r"(?<!\w)[d∂] ?\(?((?:ln|log) L)\)? ?/ ?[d∂](\w)\b": r"d/d\2 (\1)",
+    r"(\w)\u0304|`(\w)(?:bar|overline)`(?![^(]*\))": r"\1\2_bar",
+    r"(?<![^\W\d])([a-dnα-ω])(?=(?:E|Var)[(\[])": r"\1 ",
+    r"(?<![^\W\d])(\w+)\^\(?-\)?(?= |$|[)/])": r"\1_minus",  # before a Kalman update
+    r"(?<![^\W\d])(\w+)\^\(?\+\)?(?= |$|[)/])": r"\1_plus",
+}
+_NO_BRACKETS = re.compile(r"(?<![^\W\d])(?<![_`])(E|Var) ?([X-Z]+(?:\^\d|²)?)(?![\w(\[^])")
+_DIFFERENTIAL = re.compile(r"(.*?) ?\bd(\w)")
+_STANDARD = re.compile(r"Z (?:= \(+[A-Z] ?- ?[\w.]+\)+/.*|~ N\(0, ?1\))")
+
+
+def reworded(chains: list[Chain], model: Dag | None, answer: object) -> list[Chain]:
+    """The statements with their shorthand written out."""
+    for short, long in _SHORTHAND.items():
+        chains = [_reworded(chain, partial(re.sub, short, long)) for chain in chains]
+    if not {*(model or ())} & {"E", "EX", "EY", "EZ"} and all(c[0].value != "E" for c in chains):
+        chains = [_reworded(chain, partial(_NO_BRACKETS.sub, r"\1[\2]")) for chain in chains]
+    chains = _with_times(chains, answer)
+    chains = chains if "Z" in (model or ()) else _with_standard_normal(chains)
+    return chains if model is None else list(_in_terms_of(model, chains))
+
+
+def as_a_derivative(chain: Chain) -> Chain:
+    """``du/dx = 2x`` for ``du = 2x dx``."""
+    found = _DIFFERENTIAL.fullmatch(str(chain[-1].value))
+    if len(chain) != 2 or not found or not re.fullmatch(r"d\w", str(chain[0].value)):
+        return chain
+    slope = f"{found[1]}1" if found[1] in ("", "-") else found[1]
+    return [
+        chain[0]._replace(value=f"{chain[0].value}/d{found[2]}"),
+        chain[1]._replace(value=slope),
+    ]
+
+
+def as_roots(chain: Chain, unknowns: Collection[str]) -> Chain:
+    """The statement with x for the labels x_1 and x_2, if x is being solved for."""
+
+    def stem(found: re.Match[str]) -> str:
+        return found[1] if found[1] in unknowns and found[0] not in unknowns else found[0]
+
+    head = re.sub(
+        r"(?:^|(?<=, )|(?<= or )|(?<= and ))(\w)_?[123₁₂₃](?= ?=|$)", stem, str(chain[0].value)
+    )
+    is_changed = isinstance(chain[0].value, str) and head != chain[0].value
+    return (
+        [chain[0]._replace(value=head.replace(" and ", " or ")), *chain[1:]]
+        if is_changed
+        else chain
+    )
+
+
+def _with_times(chains: list[Chain], answer: object) -> list[Chain]:
     """The statements with * for each x between numbers, unless x is a variable somewhere."""
     changed = [_reworded(chain, partial(TIMES.sub, "*")) for chain in chains]
     values = [part.value for chain in changed for part in chain]
@@ -26,7 +82,7 @@ def with_times(chains: list[Chain], answer: object) -> list[Chain]:
     return chains if has_x else changed
 
 
-def with_standard_normal(chains: list[Chain]) -> list[Chain]:
+def _with_standard_normal(chains: list[Chain]) -> list[Chain]:
     """The statements with Φ for each ``P(Z < a)``, if they use Φ and none of them is about Z."""
 
     def by_phi(text: str) -> str:
@@ -40,15 +96,17 @@ def with_standard_normal(chains: list[Chain]) -> list[Chain]:
         return text
 
     has_phi = any(re.search("Φ|Phi", str(part.value)) for chain in chains for part in chain)
-    if not has_phi or any("Z" in str(chain[0].value) for chain in chains):
+    rest = [chain for chain in chains if not _STANDARD.fullmatch(text_of(chain))]
+    if not (has_phi and rest) or any("Z" in str(chain[0].value) for chain in rest):
         return chains
-    return [_reworded(chain, by_phi) for chain in chains]
+    return [_reworded(chain, by_phi) for chain in rest]
 
 
-def in_terms_of(model: Dag, chains: list[Chain]) -> Iterator[Chain]:
+def _in_terms_of(model: Dag, chains: list[Chain]) -> Iterator[Chain]:
     """The statements with no random variable of their own.
 
-    After ``Z = X - 1``, Z is replaced by its formula. ``E[K | X] = 4X`` is ``E[K | X = x] = 4x``.
+    After ``Z = X - 1``, Z is replaced by its formula; a Z of the model must not differ from it.
+    ``E[K | X] = 4X`` is ``E[K | X = x] = 4x``.
     """
     formulas: dict[str, str] = {}
     for chain in chains:
@@ -63,6 +121,16 @@ def in_terms_of(model: Dag, chains: list[Chain]) -> Iterator[Chain]:
         ):
             formulas[name] = f"({_replaced(formulas, formula)})"
             continue
+        if (
+            name in model
+            and not re.search(_alone(name), formula)
+            and is_random
+            and chain[1:]
+            and not has_summary(formula)
+            and chain[-1].sign == "="
+        ):
+            gap = chain[0]._replace(value=f"E[({name} - ({formula}))^2]")
+            chain = [gap, chain[-1]._replace(value="0")]
         chain = _reworded(chain, partial(_replaced, formulas))
         given = GIVEN_A_NAME.fullmatch(str(chain[0].value))
         if given and given["name"] in model and given["name"] not in model.states:

@@ -10,7 +10,7 @@ from symmop.core.parsing.formula import names_in
 from symmop.verify.brackets import outside_brackets, split
 from symmop.verify.equality.equations import same_solutions
 from symmop.verify.lists import BRACKETED, Check, is_union, is_value, listing, tidied
-from symmop.verify.outline import is_equation
+from symmop.verify.outline import is_statement
 from symmop.verify.reading import Reader
 from symmop.verify.sides import Options
 from symmop.verify.statements import chains_of, is_label, is_relation
@@ -77,7 +77,7 @@ def _is_stated(text: str) -> bool:
 def _two_sides(text: str) -> Sequence[str]:
     """The sides of a text that is one equation. Else nothing."""
     chains = chains_of([text]) if "=" in text else []
-    is_one = len(chains) == 1 and len(chains[0]) == 2 and is_equation(chains[0])
+    is_one = len(chains) == 1 and len(chains[0]) == 2 and is_statement(chains[0])
     return [str(part.value) for part in chains[0]] if is_one else []
 
 

@@ -1,314 +1,276 @@
-"""Checking a worked solution, statement by statement. `outline` says what each statement is."""
+"""Checking a worked solution, statement by statement.
+
+A line is refuted only if it fails under every reading that is open to it, and proved only if it
+holds under one that the text supports. A statement is a chain of formulas (`chains`), whose links
+have the readings in `links`; or it is a relation, with those in `equality.systems`. One that fails
+as either may still be a new start, which uses a name afresh.
+"""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from symmop.core.errors import SymmopError, quoted
+from symmop.network.notation.reading import model as read_model
 from symmop.nodes.dag import Dag
-from symmop.verify.definitions import calls_in
-from symmop.verify.densities import in_variables_of
-from symmop.verify.equality.assumptions import excludes
-from symmop.verify.equality.equations import Relation
+from symmop.verify.brackets import outside_brackets
+from symmop.verify.chains import ChainCheck
+from symmop.verify.equality.equations import same_solutions
 from symmop.verify.equality.systems import System
-from symmop.verify.identities import holds_in_every_model
-from symmop.verify.model_terms import (
-    densities_in,
-    distribution_named,
-    has_summary,
-    summary_values,
-    support_of,
-    where_it_varies,
-)
-from symmop.verify.operands import Operand
-from symmop.verify.outline import VARIANCE, Outline, is_equation
+from symmop.verify.links import PUT_IN
+from symmop.verify.model_terms import has_summary
+from symmop.verify.outline import VARIANCE, is_statement
 from symmop.verify.reading import Reader
-from symmop.verify.rewording import in_terms_of, with_standard_normal, with_times
-from symmop.verify.sides import Options, check_sides
-from symmop.verify.statements import SIGNS, Chain, Part, listed_statements
-from symmop.verify.verdict import Verdict, attempt, first_fault
+from symmop.verify.relations import check_relation
+from symmop.verify.rewording import as_a_derivative, as_roots, reworded
+from symmop.verify.sides import Options
+from symmop.verify.statements import (
+    NUMBER,
+    Chain,
+    chains_of,
+    is_relation,
+    listed_statements,
+    text_of,
+    unmixed,
+)
+from symmop.verify.verdict import Verdict, any_refuted, attempt, first_fault, in_doubt
+from symmop.verify.work import ANSWER, Work
 
-_ANSWER = "what the claim is checked against"
+#: The laws whose arguments mean the same in every book.
+_PLAIN_LAW = re.compile(r"B|Po|U")
 
 
-class Member(NamedTuple):
-    """A formula of a chain, as it was typed and as it was read."""
+def verdict_on(chains: list[Chain], against: object, options: Options, is_worked: bool) -> Verdict:
+    """The verdict on some statements, against a network, an answer or ``None``.
 
-    part: Part
-    side: Operand
-
-    @property
-    def sign(self) -> str:
-        """How it is linked to the formula before."""
-        return self.part.sign if self.part.sign in SIGNS else "="
-
-    def link(self, other: Operand, sign: str, options: Options, is_step: bool = True) -> Verdict:
-        """The verdict on ``other sign self``, at its own line."""
-        return replace(check_sides(self.side, other, sign, options, is_step), step=self.part.line)
+    Without a network, opening lines such as ``X ~ Binomial(5, 1/2)`` may be read as one.
+    """
+    if isinstance(against, Dag):
+        return Solution(chains, options, against, None, is_worked).verdict()
+    laws = [c for c in chains[:-1] if c[-1].sign == "~" and re.fullmatch("[A-Z]", str(c[0].value))]
+    own = None
+    if laws and any(has_summary(text_of(chain)) for chain in chains):
+        with suppress(SymmopError):
+            model = read_model("\n".join(map(text_of, laws)))
+            own = Solution(
+                [c for c in chains if c not in laws], options, model, against, is_worked
+            ).verdict()
+    if own or (
+        own is not None
+        and own.status == "refuted"
+        and not laws[1:]
+        and _PLAIN_LAW.match(str(laws[0][1].value))
+    ):
+        return own
+    verdict = Solution(chains, options, None, against, is_worked).verdict()
+    if verdict and own is not None:
+        return in_doubt(own, "it is not true of the laws that it names, as they were read")
+    return verdict
 
 
 class Solution:
-    """Some statements, and what they are held against: a `model`, an `answer`, or neither."""
+    """Some statements, and the `model` and the `answer` that they are held against, if any."""
 
     def __init__(
         self,
         chains: list[Chain],
         options: Options,
-        model: Dag | None = None,
-        answer: object = None,
-        titles: str = "line {}",
+        model: Dag | None,
+        answer: object,
+        is_worked: bool,
     ) -> None:
-        self.model, self.answer, self.titles = model, answer, titles
-        chains = with_times(chains, answer)
-        chains = chains if "Z" in (model or ()) else with_standard_normal(chains)
-        chains = chains if model is None else list(in_terms_of(model, chains))
-        values = [part.value for chain in chains for part in chain]
-        self.reader = Reader([*values, answer], model, assumed=options.assumed)
-        self.options = options._replace(assumed=self.reader.assumed)
-        self.outline = Outline(chains, self.reader.names, model is not None, titles == "line {}")
-        #: For each label, the last formula given for it, and the weakest sign on the way there.
-        self.known: dict[str, tuple[Part, str]] = {}
+        typed = chains_of([answer])[-1] if isinstance(answer, str) else []
+        self.chains = [each for chain in reworded(chains, model, answer) for each in unmixed(chain)]
+        values = [part.value for chain in [*self.chains, typed] for part in chain]
+        reader = Reader([*values, None if typed else answer], model, assumed=options.assumed)
+        reader.names |= {"E"} & {str(chain[0].value) for chain in self.chains if chain[1:]}
+        reader.names |= {*"".join(re.findall(r"\bnpq?\b", " ".join(map(text_of, self.chains))))}
+        self.work = Work(self.chains, reader, options, is_worked)
+        self.outline = self.work.outline
+        #: The answer is a goal if the last statement is to have its solutions.
+        self.goal = typed if typed and self.outline.are_equations(typed, self.chains[-1]) else []
+        self.answer = None if self.goal else typed[-1].value if typed else answer
+        if is_relation(self.answer):
+            raise _lone_relation(str(self.answer))
+        self.was_a_relation = False  # whether the last statement was one
+        self.stale: set[str] = set()  # the names of earlier parts, which may be used afresh
 
     def verdict(self) -> Verdict:
-        """The verdict on the first link that fails. It is proved only if some link was checked."""
-        verdicts: list[Verdict] = []
-
-        def links() -> Iterator[Verdict]:
-            for verdict in self._links():
-                verdicts.append(verdict)
-                yield verdict
-
-        verdict = first_fault(links())
-        if not verdicts:
-            return Verdict("undecided", "no formula in it is linked to another, or to an answer")
+        """The verdict on the first line that fails. It is proved only if some link was checked."""
+        verdicts = list(self._verdicts())
+        # An answer that is reached vouches for what was taken as given on the way.
+        is_answered = bool(self.goal) or self.answer is not None
+        owed = [
+            v
+            for v in self.work.owed + self.work.system.owed()
+            if v.status == "refuted" or not is_answered
+        ]
+        verdict = first_fault(sorted(verdicts + owed, key=lambda each: each.step or 0))
+        reasons = list(dict.fromkeys(each.reason for each in verdicts if each != PUT_IN))
         if not verdict:
             return verdict
-        reasons = list(dict.fromkeys(each.reason for each in verdicts))
-        if not self.outline.is_worked and len(reasons) == 1:
-            return Verdict("proved", reasons[0])
-        return Verdict("proved", self.options.summary(reasons))
+        if not reasons:
+            return Verdict("undecided", "no formula in it is linked to another, or to an answer")
+        is_plain = not self.work.is_worked and len(reasons) == 1
+        return Verdict("proved", reasons[0] if is_plain else self.work.options.summary(reasons))
 
-    def _links(self) -> Iterator[Verdict]:
-        chains, labels, equations = self.outline.chains, self.outline.labels, self.outline.equations
-        system, last = None, len(chains) - 1
-        unknowns = {label for index in equations if (label := labels[index])}
-        for index, (chain, label) in enumerate(zip(chains, labels, strict=True)):
+    def _verdicts(self) -> Iterator[Verdict]:
+        todo = list(self.chains)
+        while todo:
+            chain, *todo = todo
             if chain[0].opens_a_part:
-                system, self.known = None, {}
-            if index not in equations:
-                yield from self._chain(index)
+                self._start_afresh()
+            if self.goal and chain is self.chains[-1]:
+                yield self._against_the_goal(chain)
+                if not self.work.system.unknowns:
+                    return
+            chain = as_roots(chain, self.work.system.unknowns)
+            if items := self._items(chain, todo):
+                todo = items + todo
                 continue
-            line = self._relation(chain, unknowns)
-            if system is None:
-                system = System(line.exact, self.options.assumed, self.outline.is_worked)
-            else:
-                may_join = any(self._gives_numbers(later) for later in equations if later > index)
-                work = partial(system.step, line, may_join, chain[0].has_words)
-                verdict = attempt(work, "solving this", "formula_seconds", 1)
-                yield replace(verdict, step=chain[0].line)
-            if label:
-                self.reader.definitions.define(label, self._read(chain[-1]))
-        if self.answer is not None and last in equations:
-            if not labels[last]:
-                raise SymmopError(
-                    "the last line is an equation or inequality, but the answer is not"
-                )
-            yield from self._chain(last)
+            verdicts = self._statement(as_a_derivative(chain), todo)
+            self.was_a_relation = is_relation(chain[0].value)
+            yield from verdicts
+            if any_refuted(verdicts):
+                return
 
-    def _gives_numbers(self, index: int) -> bool:
-        """Whether a statement is like ``x = 2`` or ``x = 2, y = 1``."""
-        chain = self.outline.chains[index]
-        items = listed_statements(chain) or [chain] * bool(self.outline.labels[index])
-        return any(not self.outline.names_of(item[-1:]) for item in items)
+    def _against_the_goal(self, chain: Chain) -> Verdict:
+        work, names = self.work, self.outline.names_of(self.goal)
+        line = work.relation(text_of(chain), chain[0].line, names)
+        goal = work.reader.relation(text_of(self.goal), ANSWER, False, names).exact
+        compare = partial(same_solutions, line, goal, work.options.assumed, False)
+        return replace(attempt(compare, "solving this", "formula_seconds", 1), step=chain[0].line)
 
-    def _relation(self, chain: Chain, unknowns: set[str]) -> Relation:
-        if self.options.tolerance:
-            raise SymmopError("equations take no tolerance; to allow for rounding, write ≈")
-        text = " ".join(f"{part.sign.replace('bare', '=')} {part.value}" for part in chain).strip()
-        self._define_summaries(text)
-        rounds = self.options.rounded or bool({"≈", "≃"} & set(text))
-        return self.reader.relation(text, self.titles.format(chain[0].line), rounds, unknowns)
+    def _items(self, chain: Chain, later: list[Chain]) -> list[Chain]:
+        """The items of a list such as ``n = 10, p = 0.3``, unless it is solved or a solution."""
+        items = listed_statements(chain)
+        labels = {str(item[0].value) for item in items}
+        is_solving = labels & self.work.system.unknowns or self._is_solved_next(chain, later)
+        return [] if is_solving and all(map(str.isidentifier, labels)) else items
 
-    def _define_summaries(self, text: object) -> None:
-        if self.model is not None and isinstance(text, str):
-            for term, value in summary_values(self.model, text, self.reader.definitions):
-                self.reader.definitions.define(term, Operand(value))
-            for term, value in self._densities(text):
-                self.reader.definitions.define(term, Operand(value))
-
-    def _densities(self, text: object) -> list[tuple[str, sp.Expr]]:
-        """The model's densities in a text, unless the solution has a function of that name."""
-        if self.model is None or not isinstance(text, str):
-            return []
-        own = [
-            call.text for call in calls_in(text) if call.key in self.reader.definitions.functions
-        ]
-        found = densities_in(self.model, text)
-        return [(term, f) for term, f in found if term not in own and term not in self.known]
-
-    def _read(self, part: Part, label: str | None = None) -> Operand:
-        self._define_summaries(part.value)
-        side = self.reader.read(part.value, self.titles.format(part.line), label, part.sign == "~")
-        return side._replace(is_density=True) if self._densities(part.value) else side
-
-    def _chain(self, index: int) -> Iterator[Verdict]:
-        """The verdicts on the links of a chain, and on its links to what its label stands for."""
-        chain, label = self.outline.chains[index], self.outline.labels[index]
-        members = []
-        is_answered = self.answer is not None and index == len(self.outline.chains) - 1
-        for part in chain[1:] if label else chain:
-            try:
-                members.append(Member(part, self._read(part, label)))
-            except SymmopError:
-                if not self._lacks_a_model(part):
-                    raise
-                # A rule is enough only where the answer vouches for the numbers put into it.
-                if not (is_answered and label and holds_in_every_model(label, str(part.value))):
-                    reason = f"{quoted(str(part.value))} cannot be checked without a model"
-                    yield Verdict("undecided", reason, step=part.line)
-        if not members:
-            return
-        options = self._on_the_support([member.side for member in members])
-        first, last = members[0], members[-1]
-        signs = [member.sign for member in members]
-        # In 1 - 0.8413 ≈ 0.1587 the first formula is rounded too.
-        is_rounded = "≈" in signs and first.side.has_digits
-        ends = [(first, _weakest(first.sign, "≈" if is_rounded else "="))] * (len(members) > 1)
-        if label in self.known:
-            before, sign = self.known[label]
-            earlier = self._read(before, label)
-            if self._are_apart(earlier, last.side):
-                both = last.part._replace(value=f"{before.value}; {last.part.value}")
-                first = last = Member(both, self._read(both, label))
-                ends = []
-            else:
-                yield first.link(earlier, _weakest(sign, first.sign), options)
-        elif label and self._is_derivative(label):
-            yield first.link(self._read(chain[0]), first.sign, options)
-        yield from self._steps(
-            members, not label and is_equation([m.part for m in members]), options
-        )
-        ends.append((last, _weakest(*signs)))
-        if is_answered:
-            answer = self.reader.read(self.answer, _ANSWER)
-            yield from (member.link(answer, sign, options, is_step=False) for member, sign in ends)
-        if label and self.model is not None and self._names_a_distribution(chain, label):
-            goes_on = label in self.outline.labels[index + 1 :]
-            yield from (self._in_the_model(label, member, sign, goes_on) for member, sign in ends)
-        if label:
-            self.known[label] = last.part, _weakest(*signs)
-            if chain[1].sign not in ("∝", "~"):
-                self._define(index, label, first.side, last.part)
-
-    def _lacks_a_model(self, part: Part) -> bool:
-        """Whether an unread formula has P or E in it, and the work goes on without it."""
-        is_last = part is self.outline.chains[-1][-1]
-        is_plain = part.sign in ("", "=") and not is_last
-        return self.model is None and is_plain and has_summary(str(part.value))
-
-    def _steps(
-        self, members: list[Member], has_two_sides: bool, options: Options
-    ) -> Iterator[Verdict]:
-        """The verdict on each formula of a chain against the one before."""
-        first, signs = members[0], [member.sign for member in members]
-        may_be_an_equation = has_two_sides and first.side.names != members[1].side.names
-        if may_be_an_equation and any(member.part.sign == "bare" for member in members):
-            raise SymmopError(f"line {first.part.line} is an equation, but a later line is not")
-        for count, (before, member) in enumerate(pairwise(members), 2):
-            sign = _sign_between(signs[:count], member.side)
-            verdict = member.link(before.side, sign, options)
-            # Small differences can add up, and a line can hide the point where two others differ.
-            is_exact = {sign, *signs[1:count]} == {"="} and not options.rounded
-            if verdict and before is not first and is_exact:
-                drift = member.link(first.side, "=", options)
-                if drift.status == "refuted" or (options.tolerance and not drift):
-                    verdict = replace(
-                        drift, reason=f"against line {first.part.line}, {drift.reason}"
-                    )
-            if member.part.sign == "bare" and member.part.has_words:
-                verdict = _in_doubt(verdict, "its words may mean that it is another quantity")
-            if may_be_an_equation and before is first and self.outline.chains[1:]:
-                verdict = _in_doubt(verdict, "it is no identity, and no later line solves it")
-            yield verdict
-
-    def _define(self, index: int, label: str, value: Operand, part: Part) -> None:
-        self.reader.definitions.define(label, value, index in self.outline.defining)
-        if root := VARIANCE.fullmatch(label):
-            self.reader.definitions.define(root[1], Operand(sp.sqrt(value.function)))
-            self.known[root[1]] = part._replace(value=f"sqrt({label})"), self.known[label][1]
-
-    def _is_derivative(self, label: str) -> bool:
-        """Whether a label is like ``F'(x)``, where F has been defined."""
-        return any(c.order and c.key in self.reader.definitions.functions for c in calls_in(label))
-
-    def _are_apart(self, earlier: Operand, side: Operand) -> bool:
-        """Whether a formula for one case fills a gap in the earlier cases, but for its ends."""
-        if side.only_case is None or earlier.covered is sp.true:
+    def _is_solved_next(self, chain: Chain, later: list[Chain]) -> bool:
+        """Whether a line such as ``y = 2x`` is the first of some equations, and no definition."""
+        if not (later and self.work.system.is_bare and self.outline.are_equations(chain, later[0])):
             return False
-        inside = side.only_case.replace(sp.Le, sp.Lt).replace(sp.Ge, sp.Gt)
-        return excludes(self.options.assumed, earlier.covered & inside)
+        names = self.outline.names_of(chain)
+        is_new = not names & self.work.definitions.terms.keys()
+        return is_new and names == self.outline.names_of(later[0])
 
-    def _on_the_support(self, sides: list[Operand]) -> Options:
-        """The options for a chain. Beside a plain formula, P(X < t) is for t in the support."""
-        varying = sp.And(*(where_it_varies(side.function) for side in sides if not side.stated))
-        free, options = {s for side in sides for s in side.function.free_symbols}, self.options
-        for side in sides:
-            for term, f in self._densities(side.source):
-                if f.free_symbols <= free:
-                    varying &= support_of(f)
-                    if re.search(rf"/[ (]*{re.escape(term)}", side.source):
-                        options = _assuming(options, support_of(f))
-        cases = [side.only_case for side in sides if side.typed and side.typed.has_cases]
-        if self.model is None or varying is sp.true or None in cases:
-            return options
-        return _assuming(options, *(cases or [varying]))
+    def _statement(self, chain: Chain, later: list[Chain]) -> list[Verdict]:
+        """The verdicts on a statement. If it fails, it may be meant as a new start."""
+        work, label, verdicts = self.work, self.outline.label(chain), self._checked(chain, later)
+        if chain[0].has_a_title and is_relation(chain[0].value):
+            return [
+                in_doubt(each, "its title may mean that it is something else") for each in verdicts
+            ]
+        names, is_sure = self._reused(chain, later) if any_refuted(verdicts) else (set(), False)
+        if not names:
+            self.stale.discard(label or "")
+            return verdicts
+        self._start_afresh()
+        self.stale -= names
+        for name in names:
+            work.known.pop(name, None)
+            if name != label or not name.isidentifier():  # x = x + 1 needs the old x
+                work.definitions.terms.pop(name, None)
+        if label and has_summary(label):
+            work.moments.known.clear()
+        doubt = in_doubt(first_fault(verdicts), "it does not follow, but it may be a new start")
+        return self._checked(chain, later) + [doubt] * (not is_sure)
 
-    def _names_a_distribution(self, chain: Chain, label: str) -> bool:
-        is_plain = label.isidentifier() or VARIANCE.fullmatch(label) or self._is_derivative(label)
-        return chain[1].sign == "~" or not is_plain
+    def _start_afresh(self) -> None:
+        """From here on, the names above may keep their values or be given new ones."""
+        system = self.work.system
+        self.work.owed += system.owed()
+        self.stale |= self.work.known.keys() | system.unknowns
+        self.work.system = System(system.assumed, system.is_bare)
 
-    def _in_the_model(self, label: str, member: Member, sign: str, goes_on: bool) -> Verdict:
-        """The verdict on a density or a distribution function. Later lines may add cases."""
-        assert self.model is not None
-        side, named = member.side, distribution_named(self.model, label, member.part.sign == "~")
-        truth, options = self.reader.read(named, _ANSWER), self.options
-        if "|" in label:  # f(y | x) has a meaning only for an x that can occur.
-            for _, f in densities_in(self.model, f"f({label.rpartition('|')[2]}"):
-                options = _assuming(options, support_of(f))
-        if not truth.is_density and (not side.has_cases or side.only_case is not None):
-            typed = sp.false if side.only_case is None else in_variables_of(truth, side).only_case
-            options = _assuming(options, where_it_varies(truth.function) | typed)
-        verdict = member.link(truth, sign, options, is_step=False)
-        if verdict.status != "refuted" or side.covered is sp.true:
-            return verdict
-        partly = member.link(truth, sign, _assuming(options, side.covered), is_step=False)
-        if partly and not goes_on:
-            return _in_doubt(verdict, "it is right, but for the cases that it leaves out")
-        return partly or verdict
+    def _reused(self, chain: Chain, later: list[Chain]) -> tuple[set[str], bool]:
+        """The names that a statement may be using afresh, and whether the text shows that it is."""
+        head, label, known = chain[0], self.outline.label(chain), self.work.known
+        settled = {name for name, part in known.items() if NUMBER.fullmatch(str(part.value))}
+        if is_relation(head.value):
+            names = self.outline.names_of(chain)
+            system = self.work.system
+            is_a_heading = not (system.is_bare or system.facts.has(sp.Eq) or self.was_a_relation)
+            if (
+                head.opens_a_part
+                or head.supposes
+                or (is_a_heading and names and not names & settled)
+            ):
+                return names, True
+        if not label:
+            names = self.outline.names_of(chain) & self.outline.given_values(later)
+            names &= settled | self.stale
+            return names, head.has_words or names <= self.stale
+        if label in self.stale or (head.supposes and label in known):
+            return {label}, True
+        if not (label in settled and label.isidentifier() and chain[2:]):
+            return set(), False
+        shapes = [NUMBER.sub("#", text_of(each[:2])) for each in (chain, *self.chains)]
+        is_update = label in self.outline.names_of(chain[1:])
+        return {label}, head.has_words or is_update or shapes.count(shapes[0]) > 2
+
+    def _checked(self, chain: Chain, later: list[Chain]) -> list[Verdict]:
+        """The verdicts on a statement, as a relation if it has unknowns, and else as a chain."""
+        work, head, label = self.work, chain[0], self.outline.label(chain)
+        is_last = all(map(self._is_an_afterthought, later)) and not self._is_an_afterthought(chain)
+        answer = self.answer if is_last else None
+        if not self._is_a_relation(chain, later):
+            return ChainCheck(work, chain, later).verdicts(answer)
+        if (answer is not None and not label) or not (
+            work.is_worked or self.chains[1:] or work.model
+        ):
+            raise _lone_relation(text_of(chain))
+        unused = Verdict(
+            "undecided", "it is taken as given, and no later line uses it", step=head.line
+        )
+        is_a_range = later and (head.supposes or is_relation(head.value))
+        names = self.outline.names_of(chain) - work.definitions.terms.keys()
+        found = check_relation(
+            work, text_of(chain[:2]), head, None if is_a_range else unused, names
+        )
+        verdicts = [] if found is None else [found]
+        if not any_refuted(verdicts):
+            for rest in (
+                [chain] if label else listed_statements(chain) or [chain[1:]] * bool(chain[2:])
+            ):
+                verdicts += ChainCheck(work, rest, later, is_linked=False).verdicts(answer)
+        return verdicts
+
+    def _is_a_relation(self, chain: Chain, later: list[Chain]) -> bool:
+        """Whether a statement is surely to be solved. Others are first tried as identities."""
+        system, outline = self.work.system, self.outline
+        if not is_statement(chain) or is_relation(chain[0].value):
+            return is_relation(chain[0].value)
+        if not (label := outline.label(chain)):
+            is_solving = system.last is not None or any(
+                is_relation(each[0].value)
+                or not outline.names_of(each)
+                or outline.label(each) in outline.names_of(chain)
+                for each in later[:1]
+            )
+            return system.is_bare and not chain[2:] and is_solving
+        name = root[1] if (root := VARIANCE.fullmatch(label)) else label
+        is_twice = label in outline.names_of(chain[1:]) and label not in self.work.definitions
+        return name in system.unknowns or is_twice or self._is_solved_next(chain, later)
+
+    def _is_an_afterthought(self, chain: Chain) -> bool:
+        """Whether a statement may come after the answer, as a check or ``f''(x) < 0`` does."""
+        line = " ".join(text_of(each) for each in self.chains if each[0].line == chain[0].line)
+        is_a_test = "check" in chain[0].words or re.search(r"[<>] ?0$", outside_brackets(line))
+        return (
+            bool(is_a_test)
+            and chain[0].line > self.chains[0][0].line
+            and not re.search(r"\b(for|if)\b|,", line)
+        )
 
 
-def _weakest(*signs: str) -> str:
-    return max(signs, key=SIGNS.index)
-
-
-def _sign_between(signs: list[str], side: Operand) -> str:
-    """The last of the signs. A decimal after ≈ is rounded too, and a law after ∝ is normalised."""
-    if "∝" in signs and side.is_law:
-        return "∝"
-    return _weakest(signs[-1], "≈") if "≈" in signs and side.has_digits else signs[-1]
-
-
-def _assuming(options: Options, *facts: Boolean) -> Options:
-    return options._replace(assumed=sp.And(options.assumed, *facts))
-
-
-def _in_doubt(verdict: Verdict, reason: str) -> Verdict:
-    """A refutation made undecided, since the line may be meant in another way."""
-    is_refuted = verdict.status == "refuted"
-    return Verdict("undecided", reason, step=verdict.step) if is_refuted else verdict
+def _lone_relation(text: str) -> SymmopError:
+    return SymmopError(
+        f"{quoted(text)} is an equation or an inequality, so it can only be compared with another"
+    )

@@ -5,6 +5,7 @@ Nothing is read as mathematics here. Signs count only outside brackets.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from symmop.core.limits import require
@@ -24,15 +25,28 @@ _SO = (
 _FULL_STOP = r"(?<=[^.]\.)(?<!^\d\.) (?=[A-Z])"
 _CASES = r"\b(?:if|for|when|where|on)\b|[,;:\n]"
 _RELATION = r"[<>≤≥≠∈∉∧∨¬]|!=|^not ?\(|\b(?:and|or|in)\b"
+_BOUND = r"[<>]=?|[≤≥≠]|!="
+_JOINED = r"[,;±∧∨]|\b(?:and|or|in|if|for)\b"
+_SUPPOSES = re.compile(
+    r"(?:let|if|when|for|at|with|suppose|assum(?:e|ing)|try|put|take|set|given|now|next|again"
+    r"|similarly|second|third)\b"
+)
+_OPERATION = re.compile(
+    r"(?!.*\b(?:positive|negative|root|since|because|must))"
+    r".*\b(?:rearrang|simplif|divid|multipl|add|subtract|expand|factor|collect|solv|substitut"
+    r"|squar|we get|we have)"
+)
+NUMBER = re.compile(r"-?[\d.]+(?:/\d+)?")
 _ONE_CASE = re.compile(r"[^;]*?(?:[,;]\s*(?:and\s+)?0,?\s*(?:otherwise|elsewhere|else))?\s*")
 _VALUES = re.compile(r"\w+\s*[=≈][^=,;<>≤≥]+(?:,(?: |(?=-))(?:[^\w=<>≤≥∈]|[\d_π]|sqrt|pi)+)+")
 _REPR = re.compile(r"<(?:\w[\w ]* of [^:]*: |(?=\w+ ~))(.*)>", re.S)
 #: A name, perhaps with an index, a dash and arguments: h3, f'(x), E[X^2] or f_(X|Y)(x).
-_LABEL = re.compile(r"(?:(?:log|ln) (?=L\b))?[^\W\d]\w*'*(?:\s*(?:\(_*\)|\[_*\]|\{_*\}))*")
+_LABEL = re.compile(
+    r"(?:(?:log|ln) (?=L\b|[fp]\()|d\w/(?=d\w$))?[^\W\d]\w*'*(?:\s*(?:\(_*\)|\[_*\]|\{_*\}))*"
+)
 #: An estimate, which stands for its parameter.
-_ESTIMATE = re.compile(r"^`(\w+)hat`(?= ?[=≈])|^(\w)\u0302(?= ?[=≈])")
+_ESTIMATE = re.compile(r"^`(\w+)hat`(?= ?[=≈])|^(\w)(?:\u0302|_\(?(?:MLE?|MAP)\)?)(?= ?[=≈])")
 _TAG = re.compile(r"^\((\d)\) |(?<=[\w)\s]) \((\d)\)$")
-_LEIBNIZ = re.compile(r"\bd(\w)/d(\w)\b|\(\(d ?(\w)\)/\(d ?(\w)\)\)")
 _ALL_COUNTS = re.compile(r"= ?(?=0, ?1,|1, ?2,)(\d)(?:, ?\d){1,5}, ?(?:\.\.\.|…)$")
 
 
@@ -42,8 +56,28 @@ class Part(NamedTuple):
     sign: str
     value: object
     line: int = 0
-    has_words: bool = False  # whether words go with it, which may say why it differs
+    words: str = ""  # those that go with it, in lower case
     opens_a_part: bool = False
+
+    @property
+    def has_words(self) -> bool:
+        """Whether words go with it, which may say why it differs."""
+        return bool(self.words)
+
+    @property
+    def explains(self) -> bool:
+        """Whether its words say more than which operation leads to it."""
+        return self.has_words and not _OPERATION.match(self.words)
+
+    @property
+    def has_a_title(self) -> bool:
+        """Whether its words name what it is, as in "critical values: …"."""
+        return bool(re.match(r"(?!answer|ans|solution|check|so\b|\w+ing\b)[\w ]+:", self.words))
+
+    @property
+    def supposes(self) -> bool:
+        """Whether its words, such as "let" and "if", say that it is given."""
+        return _SUPPOSES.match(self.words) is not None
 
 
 Chain = list[Part]
@@ -68,7 +102,7 @@ def chains_of(lines: Sequence[object]) -> list[Chain]:
     """The statements of some lines. One that starts with a sign, or has none, goes on the last."""
     from symmop.verify.prose import is_idle, is_prose
 
-    numbered = enumerate(_with_primes(_without_tags(lines)))
+    numbered = enumerate(_without_tags(lines))
     found = [chain for number, line in numbered for chain in statements(line, number)]
     remarks = [not c[1:] and isinstance(c[0].value, str) and is_prose(c[0].value) for c in found]
     chains: list[Chain] = []
@@ -78,8 +112,14 @@ def chains_of(lines: Sequence[object]) -> list[Chain]:
             continue
         if index and remarks[index - 1]:
             opens = first.opens_a_part or found[index - 1][0].opens_a_part
-            first = first._replace(has_words=True, opens_a_part=opens)
+            words = f"{first.words} {found[index - 1][0].value}".strip().lower()
+            first = first._replace(words=words, opens_a_part=opens)
         is_bare = not (rest or is_relation(first.value) or (chains and _calls(first, chains[-1])))
+        # After a result, a formula that the next line works on starts a chain of its own.
+        is_done = (
+            chains and chains[-1][-1].sign in SIGNS and NUMBER.fullmatch(str(chains[-1][-1].value))
+        )
+        is_bare &= not (is_done and found[index + 1 :] and found[index + 1][0].sign)
         if chains and (first.sign or is_bare) and not is_relation(chains[-1][0].value):
             chains[-1] += [first._replace(sign=first.sign or "bare"), *rest]
         else:
@@ -103,21 +143,6 @@ def _without_tags(lines: Sequence[object]) -> list[object]:
     return [_TAG.sub("", tag.string, 1) if tag else x for x, tag in zip(lines, tags, strict=True)]
 
 
-def _with_primes(lines: Sequence[object]) -> Iterator[object]:
-    """The lines with F'(x) for dF/dx, once a line has begun with F(x)."""
-    functions: set[tuple[str, ...]] = set()
-
-    def primed(found: re.Match[str]) -> str:
-        name, x = filter(None, found.groups())
-        return f"{name}'({x})" if (name, x) in functions else found[0]
-
-    for line in lines:
-        if isinstance(line, str) and functions:
-            line = _LEIBNIZ.sub(primed, plain_text(line))
-        functions.update(re.findall(r"(\w)\((\w)\) ?=", line) if isinstance(line, str) else ())
-        yield line
-
-
 def statements(line: object, number: int = 0) -> Iterator[Chain]:
     """The chains of linked formulas in a line. The first sign of a chain may be empty.
 
@@ -133,6 +158,7 @@ def statements(line: object, number: int = 0) -> Iterator[Chain]:
     text = re.sub(r"\n(?=[=≈∝+](?!>))", " ", text)
     text = _ALL_COUNTS.sub(r">= \1", _REPR.sub(r"\1", text) if _REPR.fullmatch(text) else text)
     pieces = [piece for piece in split(text, f"{_SO}|{_FULL_STOP}") if piece]
+    pieces = pieces or ["it follows"] * bool(text)  # A line may be a lone "so".
     are_statements = all(re.search(_LINK, p) or is_relation(p) or is_prose(p) for p in pieces)
     is_cut = pieces and (are_statements or not pieces[1:])
     for index, piece in enumerate(pieces if is_cut else [text]):
@@ -144,7 +170,10 @@ def statements(line: object, number: int = 0) -> Iterator[Chain]:
         if said.is_new and not rest and not is_relation(first.value):
             rest = [first._replace(sign=first.sign or "=")]
             first = Part("", f"quantity_{number}_{index}", number)
-        yield [first._replace(has_words=said.has_words, opens_a_part=said.opens_a_part), *rest]
+        first = first._replace(words=said.words)
+        if said.reason:
+            yield [Part("", said.reason, number, "given", said.opens_a_part)]
+        yield [first._replace(opens_a_part=said.opens_a_part and not said.reason), *rest]
 
 
 def listed_statements(chain: Chain) -> list[Chain]:
@@ -153,7 +182,23 @@ def listed_statements(chain: Chain) -> list[Chain]:
         return []
     listed = [_chain(item, chain[0].line) for item in split(str(chain[0].value), r",? and |[,;]")]
     labels = {each[0].value for each in listed if each[1:] and is_label(each[0].value)}
-    return listed if len(labels) == len(listed) else []
+    if len(labels) < len(listed):
+        return []
+    return [[item[0]._replace(words=chain[0].words), *item[1:]] for item in listed]
+
+
+def unmixed(chain: Chain) -> list[Chain]:
+    """A line such as ``p ≤ 2/6 = 1/3`` as its inequalities and its chains of equal formulas."""
+    first, text = chain[0], str(chain[0].value)
+    signs = re.findall(_BOUND, bare := outside_brackets(text))
+    if chain[1:] or not signs or not re.search(_LINK, bare) or re.search(_JOINED, bare):
+        return [chain]
+    runs = [_chain(run, first.line) for run in split(text, _BOUND)]
+    found = [runs[0]] if runs[0][1:] else []
+    for (before, run), sign in zip(pairwise(runs), signs, strict=True):
+        bound = f"{before[-1].value} {sign} {run[0].value}"
+        found += [[first._replace(value=bound, opens_a_part=False)], *[run] * bool(run[1:])]
+    return found
 
 
 def _chain(text: str, number: int) -> list[Part]:
@@ -224,3 +269,8 @@ def items(text: str) -> list[str]:
     if re.fullmatch(r"[(\[{]_*[)\]}]", outside_brackets(text)):
         text = text[1:-1]
     return [item for item in split(text, r"[,;\n]|\band\b") if item]
+
+
+def text_of(chain: Chain) -> str:
+    """A chain as one text."""
+    return " ".join(f"{part.sign.replace('bare', '=')} {part.value}" for part in chain).strip()

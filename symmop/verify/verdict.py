@@ -94,6 +94,17 @@ def attempt(work: Callable[[], Verdict], what: str, name: str, share: float) -> 
         return Verdict("undecided", f"the algebra failed: {quoted(str(obstacle), 100)}")
 
 
+def any_refuted(verdicts: Iterable[Verdict]) -> bool:
+    """Whether one of the verdicts is a refutation."""
+    return any(verdict.status == "refuted" for verdict in verdicts)
+
+
+def in_doubt(verdict: Verdict, reason: str) -> Verdict:
+    """A refutation made undecided, since the claim may be meant in another way."""
+    is_refuted = verdict.status == "refuted"
+    return Verdict("undecided", reason, step=verdict.step) if is_refuted else verdict
+
+
 def first_fault(verdicts: Iterable[Verdict], reason: str = "") -> Verdict:
     """Combine the verdicts on the parts of a claim, all of which must hold.
 

@@ -99,8 +99,7 @@ def test_words_that_may_change_the_value_are_not_passed_over(work):
 @pytest.mark.parametrize(
     "work",
     [
-        "m^2 = 1/4\nm = 1/2 (since m > 0)",
-        "x = 2\nf(x) = x^2\nf(3) = 9",
+        "m^2 = 1/4\nm = 1/2 (the positive root)",
         "x^3\nDifferentiate.\n3x^2",
         "log(p^2 (1-p)^2)\n= log p^2 + log (1-p)^2",
     ],

@@ -23,7 +23,7 @@ _SIGNS = {
     "]": "rbrack", "_": "_", "$": "$", " choose ": "choose", " floor(": "lfloor", " ceil(": "lceil",
     ")": "rfloor rceil", "φ": "varphi", "θ": "vartheta", "ε": "varepsilon", "\n": "\\ newline",
     " ⇒ ": "Rightarrow implies Longrightarrow Leftrightarrow iff therefore",
-    " ": ", ; : > quad qquad ( ) [ ]",
+    "ℓ": "ell", " ": ", ; : > quad qquad ( ) [ ]",
     "": "! displaystyle textstyle limits middle big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr "
     "biggr Biggr nonumber",
 }  # fmt: skip

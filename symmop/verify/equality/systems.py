@@ -1,58 +1,253 @@
-"""Equations on successive lines: steps that keep the solutions, or the members of a system."""
+"""What the equations and inequalities of a solution say so far, and whether the next one follows.
+
+A line that contradicts them is refuted at once. Any other may be justified by what comes after it:
+a premise by being solved, a second equation by being used, one root by the other roots, and a root
+too many by being struck out. Until then its verdict is owed.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symmop.verify.equality.assumptions import excludes, point_under
-from symmop.verify.equality.equations import ROUNDED, Relation, same_solutions
-from symmop.verify.verdict import Verdict
+from symmop.core.parsing.relations import is_whole
+from symmop.verify.equality.assumptions import excludes, facts_on, point_under
+from symmop.verify.equality.equations import Relation, same_solutions
+from symmop.verify.verdict import Verdict, in_doubt
 
-_FOLLOWS = Verdict("proved", "it follows from the equations before")
+FOLLOWS = Verdict("proved", "it follows from the lines before")
+_ANY_SIGN = {*"abctuvwxyz"}  # the letters of algebra; others, such as p and λ, may have a range
+_IN_A_RANGE = "it is right if its unknowns lie in a range; say so in assume="
+
+
+@dataclass
+class Narrowing:
+    """A line that keeps only some of the solutions of the `facts` before it."""
+
+    verdict: Verdict
+    facts: Boolean
+    kept: Boolean
+    may_be_given: bool
 
 
 class System:
-    """What the equations so far say. A lone claim and its answer are not `is_worked`."""
+    """The relations so far. In `is_bare` work they are all there is, so each step must be exact."""
 
-    def __init__(self, facts: Boolean, assumed: Boolean, is_worked: bool) -> None:
-        self.facts, self.assumed, self.is_worked = facts, assumed, is_worked
+    def __init__(self, assumed: Boolean, is_bare: bool) -> None:
+        self.assumed, self.is_bare = assumed, is_bare
+        self.facts: Boolean = sp.true
+        self.unknowns: set[str] = set()
+        self.last: Boolean | None = None
+        self.premises: list[tuple[Verdict, set[sp.Symbol]]] = []
+        self.narrowings: list[Narrowing] = []
+        self.gain: Verdict | None = None
 
-    def step(self, line: Relation, may_join: bool, has_words: bool) -> Verdict:
-        """The verdict on the next line, which must have the same solutions.
+    def owed(self) -> list[Verdict]:
+        """The verdicts on the lines that nothing has justified."""
+        verdicts = [verdict for verdict, _ in self.premises] + [n.verdict for n in self.narrowings]
+        return verdicts if self.gain is None else [*verdicts, self.gain]
 
-        Of several equations it need only be a consequence. While there are more unknowns than
-        equations, it `may_join` them as one more that is given.
-        """
-        before, new = self.facts, line.exact
-        verdict = same_solutions(line, before, self.assumed, self.is_worked)
-        if verdict != ROUNDED:
-            self.facts = new
-        if verdict or not self.is_worked:
+    def sure_facts(self, names: Collection[str]) -> Boolean:
+        """The facts that bear on some names, unless they are in question or cannot hold."""
+        facts = facts_on(map(sp.Symbol, names), sp.And.make_args(self.facts))
+        is_open = any(v.status == "refuted" for v in self.owed() if v is not self.gain)
+        return sp.true if facts is sp.true or is_open or excludes(self.assumed, facts) else facts
+
+    def excludes(self, new: Boolean) -> bool:
+        """Whether a relation is proved to contradict the others."""
+        return excludes(self.assumed, self.facts_on(new) & new)
+
+    def is_only_a_range(self, new: Boolean) -> bool:
+        """Whether an equation that is yet to be solved has only inequalities before it."""
+        facts = self.facts_on(new)
+        is_so = bool(facts.free_symbols) and not facts.has(sp.Eq) and _count(new) > 0
+        if is_so and self.excludes(new):  # It is a case that has no solution.
+            self.facts = sp.true
+        return is_so
+
+    def give(self, new: Boolean, if_unused: Verdict | None = None) -> None:
+        """Take a relation as given."""
+        self.facts, self.last = self.facts & new, new
+        self.unknowns |= {symbol.name for symbol in new.free_symbols}
+        if if_unused is not None:
+            self.premises.append((if_unused, new.free_symbols))
+
+    def assume(self, new: Boolean) -> None:
+        """Take a range as given, as in "since m > 0"."""
+        self.facts, self.last = self.facts & new, None
+
+    def step(self, line: Relation, at: int, is_explained: bool) -> Verdict | None:
+        """The verdict on a line in unknowns that were met before; ``None`` if it is owed."""
+        new, facts = line.exact, self.facts_on(line.exact)
+        self.premises = [p for p in self.premises if p[1] and not p[1] & facts.free_symbols]
+        before = (
+            facts if self.last is None or self.last.free_symbols != new.free_symbols else self.last
+        )
+        verdict = replace(same_solutions(line, before, self.assumed, True), step=at)
+        if verdict:
+            self.last = self.last if line.decimals else new
+            self.gain = None if before is facts else self.gain
+            self._use(line)
             return verdict
-        follows = point_under(self.assumed, before, new)
-        unknowns, count = sp.Tuple(before, new).free_symbols, _count(before)
-        is_solved = isinstance(before, sp.Eq) and before.lhs.is_Symbol and before.rhs.is_number
-        # A value may be put to use. But to square both sides is a step that gains a solution.
-        is_used = isinstance(new, sp.Eq) and (has_words or not new.lhs.is_Pow)
-        if is_solved and is_used and follows is True:
-            self.facts = before
-            return _FOLLOWS
-        if len(unknowns) > 1 and _count(new) and not line.decimals:
-            is_possible = count > 1 and not excludes(self.assumed, before)
-            if follows is True and is_possible:
-                self.facts = before
-                return _FOLLOWS
-            if may_join and 0 < count < len(unknowns):
-                if not excludes(self.assumed, before & new):
-                    self.facts = before & new
-                    return _FOLLOWS
-            elif isinstance(follows, dict) and count >= len(unknowns):
-                witness = {x.name: follows[x] for x in sorted(follows, key=str)}
-                return Verdict("refuted", "a solution of the equations before is lost", witness)
-        if has_words and (follows is True or point_under(self.assumed, new, before) is True):
-            return Verdict("undecided", "it drops or adds solutions, and its words may say why")
-        return verdict
+        if self._is_another_case(new):
+            return FOLLOWS
+        if self._follows(facts, line):
+            self._use(line)
+            self._note_gain(line, facts, verdict, is_explained)
+            return FOLLOWS
+        if before is not facts:
+            verdict = replace(same_solutions(line, facts, self.assumed, True), step=at)
+        if (reading := self._in_a_range(line, facts, at)) is not None:
+            self.facts, self.last = self.facts & line.widened(1), new
+            if not reading:
+                self.narrowings.append(Narrowing(reading, facts, new, False))
+            return reading or None
+        point = point_under(self.assumed, facts, line.widened(1))
+        if not isinstance(point, dict):
+            return in_doubt(verdict, "whether it follows was not settled")
+        is_open = _count(facts) < len(sp.Tuple(facts, new).free_symbols) and _count(new) > 0
+        if self.excludes(line.widened(1)):
+            self.gain = None if _count(facts) else self.gain
+            self.narrowings = [
+                n for n in self.narrowings if not (n.may_be_given and _count(n.kept))
+            ]
+            if verdict.status == "refuted":
+                return verdict
+            witness = {x.name: point[x] for x in sorted(point, key=str)}
+            return Verdict("refuted", "it contradicts the lines before", witness, step=at)
+        keeps_some = point_under(self.assumed, new, facts) is True
+        drops_a_name = facts.free_symbols - new.free_symbols and is_open and not self.is_bare
+        picks_one = _count(new) and not facts.has(sp.Eq) and not self.is_bare
+        if is_explained or picks_one or (drops_a_name and not keeps_some):
+            verdict = in_doubt(verdict, "it does not follow, but more may be known of its unknowns")
+        may_be_given = (is_open and not keeps_some) or not _count(new)
+        self.narrowings.append(Narrowing(verdict, self.facts, new, may_be_given))
+        self.give(line.widened(1))
+        return None
+
+    def facts_on(self, new: Boolean) -> Boolean:
+        """The facts that bear on a relation."""
+        facts = sp.And.make_args(self.facts)
+        return facts_on(new.free_symbols, facts) if new.free_symbols else self.facts
+
+    def _follows(self, facts: Boolean, line: Relation, within: Boolean = sp.true) -> bool:
+        return point_under(self.assumed & within, facts, line.widened(1)) is True
+
+    def _is_another_case(self, new: Boolean) -> bool:
+        """Whether a line has solutions that the last narrowing left out, as a second root is."""
+        if not self.narrowings:
+            return False
+        case = self.narrowings[-1]
+        is_one = point_under(self.assumed, new | case.kept, case.facts) is True
+        if not is_one or not excludes(self.assumed, new & case.kept):
+            return False
+        case.kept |= new
+        self.facts, self.last = case.facts & case.kept, new
+        if point_under(self.assumed, case.facts, case.kept) is True:
+            self.narrowings.pop()
+        return True
+
+    def _use(self, line: Relation) -> None:
+        """Justify each given line that a consequence needs, together with those before it."""
+        self.narrowings = [
+            each
+            for each in self.narrowings
+            if not each.may_be_given
+            or any(self._follows(alone, line) for alone in (each.facts, each.kept))
+        ]
+
+    def _note_gain(
+        self, line: Relation, facts: Boolean, verdict: Verdict, is_explained: bool
+    ) -> None:
+        """A consequence is owed if it stands for the whole, and yet has more solutions."""
+        new, was_solved = line.exact, self.gain is None and _is_solved(self.last)
+        self.last = self.last if was_solved and not _is_solved(new) else new
+        if _is_solved(new):
+            options = sp.Or.make_args(sp.to_dnf(line.widened(1)))
+            is_partial = new.free_symbols < facts.free_symbols
+            if (
+                not any(excludes(self.assumed, facts & option) for option in options)
+                if is_partial or line.decimals
+                else point_under(self.assumed, new, facts) is True
+            ):
+                self.gain = None
+                return
+        elif was_solved:
+            # A value may be put to use. But to square both sides is also a step in solving.
+            is_step = isinstance(new, sp.Eq) and (new.lhs.is_Pow or not new.rhs.is_nonzero)
+            if self.is_bare and is_step and self.facts == self.last:
+                doubt = "it follows, but as a step in solving it gains a solution"
+                self.premises.append(
+                    (replace(verdict, status="undecided", reason=doubt), new.free_symbols)
+                )
+            return
+        elif _count(facts) > _count(new) and (new is not sp.true or not self.is_bare):
+            return
+        if self.gain is not None or verdict.status != "refuted":
+            return
+        ranges = self._ranges(facts, new)
+        within = (sure for r, sure in ranges if point_under(self.assumed & r, new, facts) is True)
+        if (is_sure := next(within, None)) is not True:
+            is_excused = is_sure is False or (is_explained and not _is_solved(new))
+            self.gain = in_doubt(verdict, _IN_A_RANGE) if is_excused else verdict
+
+    def _in_a_range(self, line: Relation, facts: Boolean, at: int) -> Verdict | None:
+        """The verdict on a line that follows only where its unknowns have their usual range."""
+        new = line.exact
+        is_one_equation = len(facts.free_symbols) == 1 and _count(facts) > 0
+        if (
+            is_one_equation
+            and point_under(self.assumed, line.widened(-1), facts) is not True
+            and not line.decimals
+        ):
+            return None  # No range excuses a value that is no root.
+        for within, is_sure in self._ranges(facts, new):
+            if self._follows(facts, line, within):
+                return FOLLOWS if is_sure else Verdict("undecided", _IN_A_RANGE, step=at)
+        if isinstance(new, sp.Eq) and _is_a_count(new.lhs) and new.rhs.is_Integer:
+            beside = {facts.xreplace({new.lhs: new.rhs + step}) for step in (-1, 1)}
+            if facts.xreplace({new.lhs: new.rhs}) is sp.true and beside == {sp.true, sp.false}:
+                return Verdict("proved", "it is the first whole number that meets the bound")
+        return None
+
+    def _ranges(self, facts: Boolean, new: Boolean) -> Iterator[tuple[Boolean, bool]]:
+        """The ranges that may go without saying, and whether each surely does."""
+        both = sp.Tuple(facts, new)
+        names = sorted(both.free_symbols, key=str)
+        spread = "σ|sigma" if self.is_bare else "σ|sigma|s$"  # a standard deviation
+        ranges = [(sp.And(*(x > 0 for x in names if re.match(spread, x.name))), True)]
+        if not names:
+            return
+        if names[1:]:  # A parameter is seldom meant to make a denominator 0.
+            ranges.append((sp.And(*both.atoms(sp.Ne)), not self.is_bare))
+        elif _is_a_count(names[0]) and isinstance(new, sp.Rel) and new.rhs.is_Integer:
+            ranges += [(is_whole(names[0]), True)] * (not _count(facts))
+        if not self.is_bare or {x.name.lower() for x in names} - _ANY_SIGN:
+            ranges.append((sp.And(*(x > 0 for x in names)), False))
+            ranges.append((sp.And(*((x > 0) & (x < 1) for x in names)), False))
+        if [x.name for x in names] == ["a", "b"] and _count(facts) > 1:  # the ends of an interval
+            ranges.append((names[0] < names[1], False))
+        for within, is_sure in ranges:
+            if within is not sp.true and not excludes(self.assumed & within, facts):
+                yield within, is_sure
+
+
+def _is_a_count(unknown: sp.Expr) -> bool:
+    return unknown.is_Symbol and unknown.name in "nN"
+
+
+def _is_solved(relation: Boolean | None) -> bool:
+    """Whether a relation only lists values of its unknowns."""
+    if isinstance(relation, sp.And | sp.Or):
+        return all(map(_is_solved, relation.args))
+    sides = relation.args if isinstance(relation, sp.Eq) else ()
+    return any(side.is_Symbol for side in sides) and any(side.is_number for side in sides)
 
 
 def _count(relation: Boolean) -> int:
     """How many equations hold at once."""
-    return sum(isinstance(part, sp.Eq) for part in sp.And.make_args(relation))
+    if isinstance(relation, sp.And | sp.Or):
+        return (sum if isinstance(relation, sp.And) else min)(map(_count, relation.args))
+    return int(isinstance(relation, sp.Eq))

@@ -27,7 +27,7 @@ def test_equations_with_the_same_solutions_are_proved(lines):
     ("lines", "step", "witness", "reason"),
     [
         (["x^2 = x", "x^2 - x = 0", "x = 1"], 2, 0, "lost"),
-        (["x = 2", "x^2 = 4"], 1, -2, "has a solution"),
+        (["2x = 4", "x^2 = 4"], 1, -2, "has a solution"),
         (["x(x+1) = 0", "x(x+2) = 0"], 1, -1, "lost"),
         (["x^2 = 2", "x = 1.414"], 1, -sp.sqrt(2), "lost"),
         (["x + x = 2x", "x = 1"], 1, 0, "lost"),

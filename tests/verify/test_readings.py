@@ -1,0 +1,96 @@
+"""A line is refuted only if no reading makes it right. In «a¦b», a is right and b is a slip."""
+
+import random
+import re
+
+import pytest
+
+import symmop as sm
+
+WORK = [
+    # A consequence of the lines above
+    "p = 1/2\np^2 = «1/4¦1/2»\n1 - p^2 = 3/4",
+    "p + q = 1\np/(1 - q^2) = p/((1-q)(1+q)) = 1/(1 «+¦-» q)",
+    "y = 2x + 1\nx = (y «-¦+» 1)/2\ndx/dy = 1/2",
+    # An equation to be solved
+    "∫_0^1 cx dx = c/2\nc/2 = 1\nc = «2¦1/2»",
+    "1 = ∫_0^1 kx^2 dx\n= k/3\nso k = «3¦2»",
+    "l(λ) = n log λ - λs\ndl/dλ = n/λ - s = 0\nλ_MLE = «n/s¦s/n»",
+    "y = 2x\ny = 6 - x\n2x = 6 - x\nx = «2¦3»",
+    "Solve x^2 = x\nDividing by x, x = «0 or x = 1¦1»",
+    "x^2 = 5x - 6\nx = 2\nx = «3¦2»",
+    "sqrt(x + 6) = x\nx + 6 = x^2\nx = 3 or x = -2\nx = «3¦-2»",
+    "m^2 = 1/4\nm = «1¦-1»/2 (since m > 0)",
+    "0.8^n < 0.1\nn > 10.32\nn = «11¦10»",
+    "Case 1: x < 0\n2x - x = 6\nx = «6¦-6»",
+    # A definition, and what it fixes
+    "EX = 2, EX^2 = 7\nVar X = «3¦5»",
+    "P(A) = 0.6, P(B) = 0.5, P(A ∪ B) = 0.8\nP(A | B) = 0.3/0.«5¦6»",
+    "P(X ≤ 2) = 1/8 + 6/8\nP(X > 2) = 1/«8¦2»",
+    "x = 2\nf(x) = x^2\nf(3) = «9¦4»",
+    "X ~ Bin(4, 1/2)\nP(X = 1) = «4¦1»/16",
+    # Numbers put in
+    "Var(X) = np(1-p) = 10(0.3)(0.7)\n= 2.«1¦7»",
+    "P(X ≥ 1) = 1 - P(X = 0)\n= 1 - (5/6)^2\n= «11¦25»/36",
+    "p(θ | x) ∝ p(x | θ) p(θ)\n∝ θ^3 · θ(1-θ)\n= θ^«4¦3» (1-θ)",
+    # A new start
+    "z = (60 - 50)/10 = 1\nz = (45 - 50)/10 = «-¦»0.5",
+    "x = 10, K = 1/2\nx = x + K(12 - x) = «11¦12»",
+]
+
+
+def version(work, choice):
+    return re.sub("«(.*?)¦(.*?)»", choice, work)
+
+
+@pytest.mark.parametrize("work", WORK)
+def test_right_work_is_proved_and_its_slip_is_refuted(work):
+    assert sm.check_steps(version(work, r"\1")).status == "proved"
+    assert sm.check_steps(version(work, r"\2")).status == "refuted"
+
+
+@pytest.mark.parametrize("work", WORK)
+def test_right_work_that_stops_early_is_not_refuted(work):
+    lines = version(work, r"\1").splitlines()[:-1]
+    # Solving that stops early has too few solutions or too many.
+    if lines[1:] and not work.startswith(("x^2", "sqrt")):
+        assert sm.check_steps(lines).status != "refuted"
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "x = 2\nx^2 = 4",
+        "m^2 = 1/4\nm = 1/2",
+        "ax = b\nx = b/a",
+        "2/6 = 1/3\n= 0.333",
+        "λ = 3\nλ = 2 × 3 = 6",
+        "l(p) = 3p - p^2\nl'(p) = 3 - 2p\np = 2/3",
+        "l(p) = 3p - p^2\nl'(p) = 3 - 2p\n3 + 2p = 0\np = -3/2",
+        "Var(X) = np(1-p) = 10(0.3)(0.3)\n= 0.9",
+        "Var(2X) = 4Var(X) = 2 · 9\n= 18",
+        "X ~ N(0, 2)\nVar(X) = 2^2 = 4",
+        "f(x) = x + x = 2x\ng(x) = 3x",
+    ],
+)
+def test_a_line_that_is_right_under_a_doubtful_reading_only_is_undecided(work):
+    assert sm.check_steps(work).status == "undecided"
+
+
+def test_the_answer_vouches_for_a_range():
+    assert sm.check_steps("m^2 = 1/4\nm = 1/2", against="1/2")
+    assert sm.check_steps("m^2 = 1/4\nm = -1/2", against="1/2").status == "refuted"
+
+
+def test_solving_is_proved_only_if_it_ends_with_the_roots_that_it_began_with():
+    rng = random.Random(0)
+    for _ in range(30):
+        letter = rng.choice("xpλ")
+        roots = [set(rng.choices([-1, 0, 1, 2], k=rng.randint(1, 2))) for _ in range(2)]
+        roots.append(rng.choice(roots))
+        lines = [" ".join(f"({letter} - ({r}))" for r in each) + " = 0" for each in roots[:2]]
+        lines.append(" or ".join(f"{letter} = {r}" for r in roots[2]))
+        lines[0] = rng.choice(["", "We have "]) + lines[0]
+        verdict = sm.check_steps(lines)
+        assert not verdict or roots[0] == roots[2] <= roots[1], lines
+        assert verdict or not roots[0] == roots[1] == roots[2], lines

@@ -157,8 +157,8 @@ def fit_conditional(
     )
     if method == "sampling":
         return fit_sampling(data, fixed, report, random_state, **sampler)
-    fit = {"taylor": fit_taylor, "lagrange": fit_lagrange, "motbf": fit_motbf}[method]
-    return fit(data, fixed, report)
+    fits = {"taylor": fit_taylor, "lagrange": fit_lagrange, "motbf": fit_motbf}
+    return fits[method](data, fixed, report)
 
 
 def _jumps(parent: ColumnScale) -> bool:

@@ -70,8 +70,10 @@ class Frequencies:
 
 def settings(points: Columns, names: Sequence[str], shape: Sequence[int]) -> Indices:
     """Number each point's setting of the named discrete variables, the last one fastest."""
-    numbers = np.zeros(count(points), dtype=np.intp)
-    for name, size in zip(names, shape, strict=True):
+    if not names:
+        return np.zeros(count(points), dtype=np.intp)
+    numbers = points[names[0]].astype(np.intp)
+    for name, size in zip(names[1:], shape[1:], strict=True):
         numbers *= size
         numbers += points[name]
     return numbers

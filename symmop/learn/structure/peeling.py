@@ -9,18 +9,23 @@ Amaniampong and Uhler, Efficient Permutation Discovery in Causal DAGs (2020).
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from symmop.core.columns import Floats, Indices
 
 # A variable is judged by this many of its closest neighbours.
 _NEIGHBOURS = 8
-# In χ² of a partial correlation: a link counts from nothing at the first to one at the second.
-_LINK = (1.5, 7.5)
-# A neighbour is a parent from this χ² on.
-_PARENT = 10
+# Among n variables, chance gives each a χ² of about 2 log n with some other. So the strength of a
+# partial correlation is its χ² over log n, where n counts as at least this.
+_FEW_VARIABLES = 20
+# A link counts from nothing at the first of these strengths to one at the second.
+_LINK = (0.7, 2.6)
+# A neighbour is a parent from this strength on.
+_PARENT = 3
 # In links: what each neighbour adds to a variable's cost, and how far from the best a cost may be.
-_PER_NEIGHBOUR, _SLACK = 0.1, 0.5
+_PER_NEIGHBOUR, _SLACK = 0.25, 0.5
 # Of each diagonal entry, so that collinear columns have a precision matrix too.
 _RIDGE = 1e-6
 
@@ -42,8 +47,9 @@ def peel(values: Floats) -> list[list[int]]:
         precision /= scale * scale[:, None]
         near = np.argsort(-abs(precision))[:, 1 : _NEIGHBOURS + 1]
         own = precision[np.arange(len(left))[:, None], near]
-        costs = _costs(precision, near, own, rows - len(left))
-        is_parent, stays = own**2 * (rows - len(left)) > _PARENT, np.ones(len(left), dtype=bool)
+        unit = (rows - len(left)) / math.log(max(len(values), _FEW_VARIABLES))
+        costs = _costs(precision, near, own, unit)
+        is_parent, stays = own**2 * unit > _PARENT, np.ones(len(left), dtype=bool)
         waiting: set[int] = set()
         for at in costs.argsort()[: np.count_nonzero(costs <= costs.min() + _SLACK)].tolist():
             if at not in waiting:  # Its cost is out of date once a neighbour has gone.
@@ -56,14 +62,15 @@ def peel(values: Floats) -> list[list[int]]:
     return parents
 
 
-def _costs(precision: Floats, near: Indices, own: Floats, freedom: int) -> Floats:
+def _costs(precision: Floats, near: Indices, own: Floats, unit: float) -> Floats:
     """The links that appear among each variable's neighbours if it goes, less those that vanish.
 
-    K has a unit diagonal, and ``own`` holds each variable's entries for those ``near`` it.
+    K has a unit diagonal, and ``own`` holds each variable's entries for those ``near`` it. A
+    correlation of 1 would have the strength ``unit``.
     """
 
     def links(correlations: Floats) -> Floats:
-        squares = np.minimum(np.maximum(correlations**2 * freedom, _LINK[0]), _LINK[1])
+        squares = np.minimum(np.maximum(correlations**2 * unit, _LINK[0]), _LINK[1])
         return (squares - _LINK[0]) / (_LINK[1] - _LINK[0])
 
     before, shrunk = precision[near[:, :, None], near[:, None]], np.sqrt(1 - own**2)

@@ -27,20 +27,21 @@ def round_simplex(weights: ArrayLike, axis: int | None, denominator: int) -> NDA
     array = np.asarray(weights, dtype=float)
     if axis is None:
         return round_simplex(array.ravel(), 0, denominator).reshape(array.shape)
-    rows = np.ascontiguousarray(np.moveaxis(array, axis, -1))
+    rows = np.ascontiguousarray(array.swapaxes(axis, -1))
     size = rows.shape[-1]
     if not 0 < size <= denominator <= _LARGEST_DENOMINATOR:
         raise ModelError(
             f"cannot share {denominator} units among {size} weights; "
             f"use a denominator between {size} and 2**50"
         )
-    if not (np.isfinite(rows).all() and (rows >= 0).all() and (rows.max(axis=-1) > 0).all()):
+    tops = rows.max(axis=-1, keepdims=True)
+    if not (rows.min(initial=0) >= 0 and ((tops > 0) & (tops < np.inf)).all()):
         raise ModelError("weights must be finite and non-negative, and not all 0 along the axis")
 
-    shares = _shares(rows / rows.max(axis=-1, keepdims=True), denominator)
+    shares = _shares(rows / tops, denominator)
     units = np.floor(shares).astype(np.int64)
     spare = denominator - units.sum(axis=-1, keepdims=True)
-    return np.ascontiguousarray(np.moveaxis(units + _largest(shares - units, spare), -1, axis))
+    return np.ascontiguousarray((units + _largest(shares - units, spare)).swapaxes(-1, axis))
 
 
 def round_finely(weights: NDArray[np.float64], denominator: int) -> NDArray[Any]:
@@ -58,10 +59,12 @@ def round_finely(weights: NDArray[np.float64], denominator: int) -> NDArray[Any]
 
 def _largest(rows: NDArray[np.float64], counts: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Mark that many of the largest entries of each row; among equals, the first ones."""
-    least = np.take_along_axis(np.sort(rows, axis=-1), -counts.clip(1, rows.shape[-1]), axis=-1)
+    size = rows.shape[-1]
+    ends = np.arange(size, rows.size + 1, size).reshape(counts.shape)
+    least = np.sort(rows, axis=-1).take(ends - np.minimum(np.maximum(counts, 1), size))
     above, equal = rows > least, rows == least
-    room = counts - np.count_nonzero(above, axis=-1, keepdims=True)
-    return np.asarray(above | (equal & (np.cumsum(equal, axis=-1) <= room)))
+    room = counts - above.sum(axis=-1, keepdims=True)
+    return np.asarray(above | (equal & (equal.cumsum(axis=-1) <= room)))
 
 
 def _shares(rows: NDArray[np.float64], total: int) -> NDArray[np.float64]:

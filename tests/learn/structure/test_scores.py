@@ -114,3 +114,11 @@ def test_the_guess_at_the_edges_obeys_the_constraints():
     assert ("a", "y") not in sm.fit_network(rows, family="clg", forbidden=[("a", "y")]).edges
     assert ("y", "a") in sm.fit_network(rows, family="clg", required=[("y", "a")]).edges
     assert max(len(n.parents) for n in sm.fit_network(rows, family="clg", max_parents=1)) == 1
+
+
+def test_a_long_random_walk_gets_few_edges_besides_its_steps():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(1000, 150)).cumsum(axis=1))[rng.permutation(150)]
+    found = {*map(frozenset, sm.fit_network(rows, family="clg").edges)}
+    assert found >= {frozenset((str(k), str(k + 1))) for k in range(149)}
+    assert len(found) < 149 * 1.15

@@ -20,12 +20,12 @@ _NEIGHBOURS = 8
 # Among n variables, chance gives each a χ² of about 2 log n with some other. So the strength of a
 # partial correlation is its χ² over log n, where n counts as at least this.
 _FEW_VARIABLES = 20
-# A link counts from nothing at the first of these strengths to one at the second.
-_LINK = (0.7, 2.6)
+# A link counts from this strength on. It counts as one with that much more, and never as two.
+_NOISE, _ONE_LINK = 0.5, 4
 # A neighbour is a parent from this strength on.
 _PARENT = 3
 # In links: what each neighbour adds to a variable's cost, and how far from the best a cost may be.
-_PER_NEIGHBOUR, _SLACK = 0.25, 0.5
+_PER_NEIGHBOUR, _SLACK = 0.15, 0.5
 # Of each diagonal entry, so that collinear columns have a precision matrix too.
 _RIDGE = 1e-6
 
@@ -70,8 +70,8 @@ def _costs(precision: Floats, near: Indices, own: Floats, unit: float) -> Floats
     """
 
     def links(correlations: Floats) -> Floats:
-        squares = np.minimum(np.maximum(correlations**2 * unit, _LINK[0]), _LINK[1])
-        return (squares - _LINK[0]) / (_LINK[1] - _LINK[0])
+        excess = np.maximum(correlations**2 * unit - _NOISE, 0)
+        return 2 * excess / (excess + _ONE_LINK)
 
     before, shrunk = precision[near[:, :, None], near[:, None]], np.sqrt(1 - own**2)
     after = (before - own[:, :, None] * own[:, None]) / (shrunk[:, :, None] * shrunk[:, None])

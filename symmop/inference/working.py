@@ -102,6 +102,9 @@ def tail_lines(density: object, event: object, name: str) -> tuple[Between, ...]
             area * int(end == sp.oo) if end.is_infinite else primitive.xreplace({x: end})
             for end in span
         )
+        term = term._replace(
+            condition=sp.true if sp.Tuple(*span).has(sp.oo, -sp.oo) else sp.Lt(*span)
+        )
         lines.append(Between({}, term, high - low, *span, primitive))
     return tuple(lines)
 

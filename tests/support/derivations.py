@@ -149,6 +149,7 @@ WRITTEN = {
     "poisson": (("L ~ Gamma(3, rate=2); K ~ Poisson(L)", "Var(K)"), "9/4"),
     "square": (("X ~ Uniform(0, 1); Y = X^2", "P(Y < 1/2)"), "1/sqrt(2)"),
     "symbolic tail": (("X ~ N(m, sd=s)", "P(X > t)"), None),
+    "symbolic interval": (("X ~ N(m, v)", "P(a < X < b)"), None),
     "truncated normal": (("X ~ N(0, 1)", "E[X | X > 0]"), "sqrt(2/pi)"),
     "uniform plus normal": (("U ~ Uniform(0, 1); Z ~ N(0, 1); S = U + Z", "S"), None),
     "triangle": ((f"{TWO}; S = X + Y", "S"), None),

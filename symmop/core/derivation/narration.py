@@ -135,7 +135,7 @@ def _result(step: "Step", write: TextNotation) -> str:
     if step.rule not in ("sum", "product", "integrate", "normalize", "limit", "formula"):
         return write.value(step.result)
     cases = as_cases(step.result)
-    is_answer = step.rule != "product" and not step.name.isidentifier()
+    is_answer = step.rule != "product" and not re.fullmatch(r"[hmI][0-9]+", step.name)
 
     def row(key: tuple[str, ...]) -> str:
         value = cases.rows[key]

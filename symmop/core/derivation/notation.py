@@ -158,7 +158,8 @@ class TextNotation:
             if not values or symbol.name not in values:
                 return Literal(self.name(symbol.name))
             value, halves = self.tidy(values[symbol.name]), term.as_numer_denom()
-            is_bare = term in (symbol, -symbol) or value.is_Symbol or value.is_Integer
+            addends = (a for part in term.atoms(sp.Add) for a in part.args)
+            is_bare = symbol in (term, -term, *addends) or value.is_Symbol or value.is_Integer
             is_bare = is_bare and not (value.could_extract_minus_sign() or with_phi(value).is_Add)
             is_bare = is_bare or (self.has_bars and halves[1] != 1 and symbol in halves)
             return Literal(self.atom(value) if is_bare else self.brackets(self.atom(value)))

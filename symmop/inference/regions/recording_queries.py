@@ -127,7 +127,8 @@ def record_moments(
         """E[X] for a term of a sum, P(A, B) above the bar of P(A | B), or else I1, I2, ..."""
         words = weight_name(term)
         if words.startswith("1(") and (is_whole or conditions):
-            return f"{letter}({', '.join(filter(None, [words[2:-1], conditions]))})"
+            events = (f"({e})" if " or " in e else e for e in (words[2:-1], conditions) if e)
+            return f"{letter}({', '.join(events)})"
         return f"E[{words}]" if is_whole and words != "g" else f"I{len(sums) + is_whole}"
 
     is_whole = not evidence and all(node.is_proper for node in dag)

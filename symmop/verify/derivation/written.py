@@ -21,7 +21,15 @@ from symmop.verify.derivation.densities import DENSITIES, density, folded
 from symmop.verify.derivation.integrals import check_line, half_open, integrand_of, value_of
 from symmop.verify.derivation.inverses import near_roots, solve_bounds, where_defined
 from symmop.verify.derivation.partition import same
-from symmop.verify.derivation.pieces import ONE, Pieces, RegionPiece, multiply, pieces_of, region_of
+from symmop.verify.derivation.pieces import (
+    ONE,
+    Pieces,
+    RegionPiece,
+    multiply,
+    outside,
+    pieces_of,
+    region_of,
+)
 from symmop.verify.derivation.point_limits import limit_at_points
 from symmop.verify.verdict import PROVED, Verdict, first_fault
 
@@ -82,7 +90,9 @@ def check_written(step: Step, question: Question | None, results: Mapping[str, o
             mass = _rows(results[step.details["mass"]])
             if _same_rows(mass, {}, known):
                 return Verdict("refuted", "the total mass is 0", {})
-            return _same_rows(_product([result, mass]), joint, known)
+            beyond = {frozenset(): _outside_of([p for row in mass.values() for p in row])}
+            verdict = _same_rows(_product([result, mass]), joint, known)
+            return verdict and _same_rows(_product([result, beyond]), {}, known)
         case "normalize" if question and not question.conditions:
             return _same_rows(result, joint, known)
     raise CannotCheck("it does not show the working by which it could be checked")
@@ -196,7 +206,14 @@ def _check_formula(step: Step, known: Pieces) -> Verdict:
     top, bottom = map(evaluate, formula.as_numer_denom())
     if bottom != ONE and same(bottom, [], known):
         return Verdict("refuted", "it divides by 0", {})
-    return same(multiply(pieces_of(step.result), bottom), top, known)
+    result = pieces_of(step.result)
+    verdict = same(multiply(result, bottom), top, known)
+    return verdict and same(multiply(result, _outside_of(bottom)), [], known)
+
+
+def _outside_of(divisor: Pieces) -> Pieces:
+    """Where a divisor has no piece. A quotient must claim nothing there."""
+    return outside([RegionPiece(sp.S.One, piece.bounds) for piece in divisor])
 
 
 def _because(verdict: Verdict, reason: str) -> Verdict:

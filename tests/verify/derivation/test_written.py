@@ -173,6 +173,12 @@ def test_the_limit_at_a_symbol_must_choose_the_point_mass():
     assert (verdict.status, verdict.step) == ("refuted", index)
 
 
+def test_a_quotient_has_no_value_where_the_evidence_is_impossible():
+    *steps, last = derivation_of("a point mass at a symbol")
+    z = sp.Symbol("z")
+    assert not verdict_on([*steps, replace(last, result=last.result.xreplace({z < 1: z < 2}))])
+
+
 def test_a_slice_keeps_its_numbers_and_a_derivation_pickles():
     derivation = written(STICK, "Var(Y)")
     assert str(pickle.loads(pickle.dumps(derivation))) == str(derivation)

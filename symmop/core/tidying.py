@@ -162,7 +162,7 @@ def inner_point(known: Boolean) -> Point:
     gaps = [gap for gap in gaps if all(c.is_Rational for c in gap.values())]
     point = dict.fromkeys(sorted({t for gap in gaps for t in gap} - {1}, key=str), sp.S.Half)
     for x in [*point] * _SWEEPS:
-        lows, highs = [], []
+        lows, highs = list[sp.Rational](), list[sp.Rational]()
         for gap in (gap for gap in gaps if x in gap):
             root = point[x] - sum(c * point.get(t, 1) for t, c in gap.items()) / gap[x]
             (lows if gap[x] > 0 else highs).append(root)

@@ -155,6 +155,7 @@ WRITTEN = {
     "triangle": ((f"{TWO}; S = X + Y", "S"), None),
     "reciprocal": (("X ~ Uniform(1, 2); Y = 1/X", "Y"), None),
     "cube": (("X ~ Uniform(-1, 1)", "P(X^3 < -1/8)"), "1/4"),
+    "density of a cube": (("X ~ Uniform(0, 1); Y = X^3", "Y"), None),
     "ratio": ((TWO, "P(X/Y < 2)"), "3/4"),
     "weight with a pole": ((TWO, "E[1/(X + Y)]"), "2 log(2)"),
     "random variance": (("X ~ Uniform(1, 2); Y ~ N(0, X)", "Var(Y)"), "3/2"),

@@ -39,7 +39,8 @@ class TextNotation:
     def value(self, value: object) -> str:
         """Any value of a step, with a long maximum or sum broken into one term a line."""
         if isinstance(value, Cases):
-            return self.cases(value, lambda key: self.value(self.tidy(value.rows[key])))
+            rows = value.rows
+            return self.cases(value, lambda key: self.value(self.tidy(rows[key])))
         if 0 < getattr(value, "piece_count", 0) <= _FEW_PIECES:
             value = as_terms(value)
         if isinstance(value, Terms):

@@ -38,7 +38,8 @@ def question_lines(question: "Question", write: TextNotation) -> list[str]:
 
     def whole(names: Sequence[str], variables: Sequence[str]) -> str:
         is_summed = {*question.states, *question.counts}.__contains__
-        return total(dict.fromkeys(names), *sp.sift(variables, is_summed, binary=True), write)
+        summed, integrated = sp.sift(variables, is_summed, binary=True)
+        return total(dict.fromkeys(names), summed, integrated, write)
 
     lines = [
         write.equation(write.name(name), write.in_names(formula))
@@ -95,7 +96,7 @@ def table_working(step: "Step", states: Mapping[str, str], write: TextNotation) 
         return ""
     for setting in ({**states, **option} for option in options.values() or [{}]):
         row = {
-            name: table.rows.get(tuple(map(setting.get, table.variables)), sp.S.Zero)
+            name: table.rows.get(tuple(setting.get(n, "") for n in table.variables), sp.S.Zero)
             for name, table in tables.items()
         }
         if not all(is_short(value, 20) and not value.has(sp.exp) for value in row.values()):

@@ -47,9 +47,11 @@ def display_form(expr: sp.Basic, full: bool = False) -> sp.Basic:
         kept = [display_form(arg) for arg in args[:4]]
         return expr.func(*kept, Literal(f"… ({len(args) - 4} more terms)"), evaluate=False)
     parts = [display_form(arg, full) for arg in args]
-    letters = [arg for arg in args if expr.is_Mul and type(arg) is sp.Symbol]
+    bases = (arg.as_base_exp()[0] for arg in args if expr.is_Mul)
+    letters = [base for base in bases if type(base) is sp.Symbol]
     if any(letter.name[0].isupper() for letter in letters):
-        parts = [Coefficient(p.name) if p in letters and p.name[0].islower() else p for p in parts]
+        first = {letter: Coefficient(letter.name) for letter in letters if letter.name[0].islower()}
+        parts = [p.xreplace(first) if p.as_base_exp()[0] in first else p for p in parts]
     if parts == args:
         return expr
     is_scaled_sum = expr.is_Mul and len(parts) == 2 and parts[1].is_Add

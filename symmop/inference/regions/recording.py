@@ -233,7 +233,7 @@ def _label(own: Sequence[str], others: Sequence[str], seen: Evidence) -> str:
 
 def _draws(names: Iterable[str], definitions: Mapping[str, sp.Expr]) -> dict[sp.Expr, sp.Symbol]:
     """The auxiliary variable for each draw that some variables are made of."""
-    draws = {}
+    draws: dict[sp.Expr, sp.Symbol] = {}
     for name in (name for name in names if name in definitions):
         draws |= _draws(map(str, definitions[name].free_symbols), definitions)
         draws |= {definitions[name]: sp.Symbol(name)} if isinstance(definitions[name], Law) else {}

@@ -109,8 +109,13 @@ def evaluate(network: Dag, question: sp.Expr, given: Knowledge, exact: bool = Tr
         raise EvidenceError(f"{quoted(written(question))} is undefined, since it divides by 0")
     if not exact:
         return to_float(value)
-    value = tidied(value, assumptions_of(network))
-    # SymPy multiplies (1 + log 2)/2 out as it is typed, and only that form compares equal.
+    return _as_typed(tidied(value, assumptions_of(network)))
+
+
+def _as_typed(value: sp.Expr) -> sp.Expr:
+    """SymPy multiplies (1 + log 2)/2 out as it is typed, and only that form compares equal."""
+    if isinstance(value, sp.Piecewise):
+        return sp.Piecewise(*((_as_typed(v), holds) for v, holds in value.args), evaluate=False)
     return sp.Mul(*value.args) if value.is_Mul else value
 
 

@@ -111,7 +111,7 @@ def _vanishes(
     gap: sp.Expr, cell: Cell, deltas: Sequence[sp.Expr], borders: bool, may_cut: bool = True
 ) -> Verdict:
     """Whether a formula is 0 on a cell. On a flat one, its equations are put in first."""
-    if is_zero(gap):
+    if is_zero(gap) or has_no_solution(cell):
         return PROVED
     planes = (
         form for form, _ in cell if form.free_symbols and has_no_solution(cell | {(form, True)})

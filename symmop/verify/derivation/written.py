@@ -90,7 +90,7 @@ def check_written(step: Step, question: Question | None, results: Mapping[str, o
             mass = _rows(results[step.details["mass"]])
             if _same_rows(mass, {}, known):
                 return Verdict("refuted", "the total mass is 0", {})
-            beyond = {frozenset(): _outside_of([p for row in mass.values() for p in row])}
+            beyond: Rows = {frozenset(): _outside_of([p for row in mass.values() for p in row])}
             verdict = _same_rows(_product([result, mass]), joint, known)
             return verdict and _same_rows(_product([result, beyond]), {}, known)
         case "normalize" if question and not question.conditions:
@@ -142,8 +142,8 @@ def check_definition(step: Step, question: Question) -> Verdict:
         return PROVED
     # At a kink, two cases may write the same point mass in different ways.
     # They agree if they do with any function in place of δ.
-    sides = (side.replace(sp.DiracDelta, _ANY_FUNCTION) for side in (factor, formula))
-    if same(*map(pieces_of, sides), region_of(question.assumptions)):
+    claim, actual = (pieces_of(f.replace(sp.DiracDelta, _ANY_FUNCTION)) for f in (factor, formula))
+    if same(claim, actual, region_of(question.assumptions)):
         return PROVED
     return Verdict("undecided", f"{quoted(step.name)} is not shown to be the density of its line")
 

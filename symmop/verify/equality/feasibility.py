@@ -129,19 +129,27 @@ def _has_no_solution(bounds: frozenset[Bound]) -> bool:
     terms, system = _linear_system(bounds)
     if polyhedra.is_empty(system):
         return True
-    powers = (t for t in terms if t.is_Pow and t.base.is_Symbol and t.exp.is_Rational and t.exp > 0)
+    powers = (t for t in terms if t.is_Pow and t.exp.is_Rational and t.exp > 0)
+    groups = sp.sift(powers, lambda t: t.base if t.base.is_Symbol else -t.base)
     return any(
-        all(polyhedra.is_empty(_linear_system([*bounds, *case])[1]) for case in _signs(power))
-        for power in powers
+        all(
+            polyhedra.is_empty(_linear_system(chain(bounds, *(_signs(p, x, s) for p in group)))[1])
+            for s in (1, 0, -1)
+        )
+        for x, group in groups.items()
+        if x.is_Symbol
     )
 
 
-def _signs(power: sp.Pow) -> list[list[Bound]]:
-    """The signs that a base and its power can have together. A root of a negative counts as 0."""
-    base, vanishes = power.base, [(power, False), (-power, False)]
-    below = [(power * (-1) ** power.exp, True)] if power.exp.is_Integer else vanishes
-    at_zero = [(base, False), (-base, False), *vanishes]
-    return [[(base, True), (power, True)], at_zero, [(-base, True), *below]]
+def _signs(power: sp.Pow, x: sp.Symbol, sign: int) -> list[Bound]:
+    """That x has a sign, and the sign of a power of ±x then. A root of a negative counts as 0."""
+
+    def has_sign(form: sp.Expr, side: int) -> list[Bound]:
+        return [(side * form, True)] if side else [(form, False), (-form, False)]
+
+    base = sign if power.base == x else -sign
+    own = base ** int(power.exp) if power.exp.is_Integer else max(base, 0)
+    return [*has_sign(x, sign), *has_sign(power, own)]
 
 
 def solution(bounds: Iterable[Bound], share: sp.Rational = sp.S.Half) -> Point | None:

@@ -115,6 +115,7 @@ def with_squares(value: sp.Expr) -> sp.Expr:
                 exponent = sp.expand(c - b**2 / (4 * a))
         common = sp.factor_terms(exponent)
         is_product = squares == 0 and common.is_Mul and common.as_coeff_Mul()[1].is_Mul
+        is_product = is_product and not common.has(sp.Pow)
         return common if is_product else squares + exponent
 
     return value.xreplace({e: sp.exp(rewritten(e.exp)) for e in value.atoms(sp.exp)})

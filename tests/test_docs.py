@@ -62,6 +62,15 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in read("README.md")] == []
 
 
+def test_the_public_names_load_no_engine_prover_or_learner():
+    program = "import sys; from symmop import *; print(*sys.modules)"
+    run = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    loaded = " ".join(name for name in run.stdout.split() if name.startswith("symmop"))
+    assert re.findall(r"\w+\.engine\b(?<!inference.engine)|equality|stacking|pspline", loaded) == []
+
+
 def test_the_public_names_load_no_heavy_library():
     heavy = "{'scipy', 'pandas', 'matplotlib', 'sklearn', 'lark', 'joblib'}"
     program = f"import sys; from symmop import *; print(*{heavy} & set(sys.modules))"

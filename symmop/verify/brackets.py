@@ -1,8 +1,10 @@
 """Finding the signs of a text that stand outside all brackets."""
 
 import re
+from functools import lru_cache
 
 
+@lru_cache(maxsize=256)
 def outside_brackets(text: str) -> str:
     """The text with an underscore for each character that is in brackets or backticks.
 

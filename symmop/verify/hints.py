@@ -13,6 +13,7 @@ from symmop.core.display.text import text
 from symmop.core.errors import listed
 from symmop.core.intervals import decide_sign
 from symmop.core.numbers import exact, to_float
+from symmop.core.piecewise import KINKS
 from symmop.verify.equality.case_split import scale_and_exponent
 from symmop.verify.equality.cells import Formula, Summand, rename
 from symmop.verify.verdict import OBSTACLES, Verdict
@@ -45,7 +46,8 @@ def likely_mistake(
         return f"the claim holds {listed(sorted(own - known))}, but the answer is {answer}"
     if len(claimed) + len(right) > _MOST_SUMMANDS:
         return None
-    if known and compare(claimed, right, is_density=True):
+    has_cuts = bounded or any(f.as_expr().has(*KINKS, sp.floor) for _, f in claimed + right)
+    if known and has_cuts and compare(claimed, right, is_density=True):
         return Slip("it is right except on a cut; check < against <=")
     for base in (10, 2) if any(f.has(sp.log) for _, f in claimed + right) else ():
         if compare(_to_base(claimed, base), _to_base(right, base)):

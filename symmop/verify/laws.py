@@ -62,16 +62,19 @@ def with_joint_normals(
     densities: dict[str, sp.Expr] = {}
     while found := _JOINT_NORMAL.search(text):
         end = found.end() + outside_brackets(text[found.end() - 1 :]).find(")")
-        mean, covariance = (
-            sp.Matrix([[*map(read, _entries(row))] for row in _entries(part)])
+        means, rows = (
+            [[*map(read, _entries(row))] for row in _entries(part)]
             for part in [*split(text[found.end() : end - 1], ","), ""][:2]
         )
-        size = len(variables)
-        if len(mean) != size or covariance.shape != (size, size) or not covariance.is_symmetric():
-            raise ModelError(f"N(mean, covariance) needs {size} means and a symmetric matrix")
+        mean, size = sp.Matrix([entry for row in means for entry in row]), len(variables)
+        is_square = {len(mean), len(rows), *map(len, rows)} == {size}
+        if not (is_square and (covariance := sp.Matrix(rows)).is_symmetric()):
+            raise ModelError(
+                "N(means, matrix) needs a mean for each variable, and a symmetric matrix"
+            )
         if covariance.is_positive_definite is False:
             raise ModelError("the covariance matrix must be positive definite")
-        gap = sp.Matrix([*map(sp.Symbol, variables)]) - mean.reshape(size, 1)
+        gap = sp.Matrix([*map(sp.Symbol, variables)]) - mean
         square = sp.expand((gap.T * covariance.LUsolve(gap))[0])
         name = f"#N{len(densities)}"
         densities[name] = sp.exp(-square / 2) / sp.sqrt((2 * sp.pi) ** size * covariance.det())

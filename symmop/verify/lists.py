@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from symmop.core.parsing.formula import names_in
 from symmop.core.parsing.latex import plain_text
 from symmop.core.parsing.relations import EITHER_SIGN
+from symmop.core.timeout import in_time
 from symmop.verify.brackets import outside_brackets, split
 from symmop.verify.statements import is_relation
 from symmop.verify.tables import combine
@@ -83,7 +85,8 @@ def _both_signs(text: str) -> list[str]:
 
 def check_lists(claim: str, answer: str, check: Check) -> Verdict | None:
     """The verdict on two texts, or ``None`` unless they are lists or one is ∞."""
-    ends = [_INFINITE.fullmatch(tidied(side)) for side in (claim, answer)]
+    claim, answer = tidied(claim), tidied(answer)
+    ends = [_INFINITE.fullmatch(side) for side in (claim, answer)]
     if ends[0] and ends[1]:
         signs = (f"{end[1]}1" for end in ends if end)
         return replace(check(*signs), claimed=None, actual=None)
@@ -97,7 +100,8 @@ def check_lists(claim: str, answer: str, check: Check) -> Verdict | None:
         right = right or (Listing("{}", [answer]) if is_value(answer) else None)
     if not (claimed and right):
         return None
-    verdict = _same_items(claimed, right, check)
+    work = partial(_same_items, claimed, right, check)
+    verdict = in_time(work, "comparing the lists", "formula_seconds", 2)
     # The sets {x, -x} and {|x|, -|x|} are equal, though no two members are.
     varies = any(names_in(item, ()) for item in claimed.items + right.items)
     is_set = "{}" in (claimed.brackets, right.brackets)

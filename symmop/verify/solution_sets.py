@@ -29,6 +29,8 @@ def check_solutions(claim: str, answer: str, check: Check, options: Options) -> 
     """The verdict on two sets of solutions, or ``None`` if neither side needs reading as one."""
     typed = [tidied(claim), tidied(answer)]
     sides = [_spelled_out(*typed), _spelled_out(*reversed(typed))]
+    if not re.search(r"[,<>≤≥=≠∈±∓{]|[a-z]{2} ", " ".join(sides)):  # two plain formulas
+        return None
     if re.fullmatch(r"(.+?) ?= ?\1", sides[0]) and "=" in sides[1]:
         sides[0] = "0 <= 0"
     is_asked = not _is_stated(sides[0]) and not _has_unknowns(sides[0]) and _asks(sides[1], check)

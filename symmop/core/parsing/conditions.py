@@ -81,7 +81,8 @@ class CaseParser(CalculusParser):
         """
         cases: list[Case] = []
         self.has_cases = True
-        self.lists.append(listed := [])
+        listed: list[Case] = []
+        self.lists.append(listed)
         while True:
             self.accept(",", ":")
             if self.accept("otherwise") is not None:

@@ -64,7 +64,7 @@ ELEMENTARY = _spelled(
         "sqrt √": lambda x: _root(x),
         "∛ cbrt": lambda x: _root(x, 3),
         "log": _log,
-        "lg": lambda x, base=10: _log(x, base),
+        "lg": _log,
         "ln": lambda x: sp.log(x),
         "sin": lambda x: sp.sin(angle(x)),
         "cos": lambda x: sp.cos(angle(x)),

@@ -97,7 +97,7 @@ class _Reader:
         """The plain text of one token and of its arguments. `before` is the text up to here."""
         if token == "{":
             self.pending.append(token)
-            inside = re.sub(r"(.*)\\over\b(.*)", r"(\1)/(\2)", self.argument())
+            inside = re.sub(r"^(.*)\\over\b(.*)", r"(\1)/(\2)", self.argument())
             is_bare = not re.search(r"\w|∞", inside) or before.endswith("RootOf ")
             return inside if is_bare else f"({inside})" if ":" not in inside else f"{{{inside}}}"
         if token == "^" and self.peek() == "{":

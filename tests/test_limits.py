@@ -68,7 +68,7 @@ JOBS = {
     "draws": lambda: mixture().rvs(10),
     "formula_length": lambda: sm.check("x + x", 2 * x),
     "formula_depth": lambda: sm.check("((x))", x),
-    "exponent": lambda: sm.check("x^7", x**7),
+    "exponent": lambda: sm.check("x^(7/2)", "x^3 sqrt(x)"),
     "digits": lambda: sm.MoP({(0, "1e30"): 1}, x),
     "file_bytes": reloaded,
 }

@@ -43,7 +43,8 @@ class ChainCheck:
             for name in set(call.arguments) & work.outline.names_of(chain[-1:])
             if name in work.definitions and label not in work.known and not has_summary(call.text)
         }
-        self.members = [work.read(part, label) for part in chain[bool(label) :]]
+        is_set_up = label and chain[2:] and chain[1].sign == "=" and work.is_a_set_up(chain[1])
+        self.members = [work.read(part, label) for part in chain[bool(label) + bool(is_set_up) :]]
         self.meaning = self._meaning(label) if label and is_linked else None
         #: The same label on other cases, to which this chain adds one.
         self.other_cases = None
@@ -180,6 +181,7 @@ class ChainCheck:
                 after,
                 head,
                 index == 1 and has_sides,
+                bool(self.later) and not members[2:],
                 solved_for,
                 variables,
             )
@@ -245,6 +247,9 @@ class ChainCheck:
                     del definitions.terms[name], work.known[name]
             if label in (first := work.read(first.part, label)).side.names:
                 return
+        is_open = has_summary(label) and work.moments.are_in(first.side.function)
+        if is_open and not work.moments.are_in(work.term(str(self.chain[0].value))):
+            return  # It was an equation, which has fixed the term.
         # In l'(p) = 3/p - 2 = 0 the label keeps its formula.
         is_set = calls_in(label) and not has_summary(label) and not last.side.names
         if is_set and self.members[0].side.names & work.system.unknowns:

@@ -139,6 +139,7 @@ def check_steps(
     Each formula must equal the one before, and each equation must have the solutions of the one
     before. A line such as ``E[X] = 1/2`` defines a term for the later ones. ``against`` is a
     network that gives P, E, Var and Cov their values, or the answer that the last line must reach.
+    A line is refuted only if it is wrong however it is meant.
     With a ``tolerance``, each formula must also be that near to the first.
 
     >>> sm.check_steps(["(x+1)^2 - 1", "x^2 + 2x + 1 - 1", "x(x + 1)"]).step

@@ -105,8 +105,8 @@ def _formula(term: str, given: Mapping[str, sp.Expr]) -> sp.Expr:
     name, inside = re.split(r"\s?[(\[{]", term[:-1], maxsplit=1)
     if name.startswith("F_"):
         return _formula(f"P({name[2:]} <= {inside})", given)
-    if name[0] in "MG":
-        raise SymmopError("a generating function is no formula in a few moments")
+    if name[0] in "FMG":
+        raise SymmopError("it is no formula in a few moments")
     if name not in ("E", "𝔼") and name.lower() not in ("var", "cov", "corr", "sd", "std"):
         sides = split(inside, r"\||\bgiven\b")
         event = _indicator(sides[0], given)

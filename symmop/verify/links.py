@@ -37,6 +37,7 @@ class Link(NamedTuple):
     after: Member
     head: Part  # the first part of its statement
     is_first: bool  # whether it joins the two sides that the statement starts with
+    is_followed: bool  # whether it is all of its statement, and others follow
     solved_for: Collection[str]  # the names that later statements solve for
     variables: Collection[str] | None  # those of the quantity that the chain works out, if any
 
@@ -49,7 +50,12 @@ def in_unknown_terms(work: Work, link: Link) -> Verdict:
     general, given = (after, before) if moments.are_in(after.side.function) else (before, after)
     formula, value = general.side.function, given.side.function
     letters = {symbol.name for symbol in formula.free_symbols & moments.formulas.keys()}
-    if not moments.are_in(value) and (formula.is_Symbol or _puts_in(general, given, letters)):
+    # E[T] = 1 + E[T]/2 and E[X] + E[Y] = 5 are no rules, but equations.
+    is_an_equation = value.is_Rational or (value.is_Symbol and formula.has(value))
+    is_given = is_an_equation and link.is_first and link.is_followed
+    if is_given or (
+        not moments.are_in(value) and (formula.is_Symbol or _puts_in(general, given, letters))
+    ):
         if link.sign != "∝":
             moments.learn(formula - value)
         return PUT_IN
@@ -63,13 +69,10 @@ def otherwise(work: Work, link: Link, identity: Verdict, options: Options) -> Ve
     """The verdict on a link, given that on it as an `identity`, which is no proof."""
     left, right = link.before.side, link.after.side
     names, system = left.names | right.names, work.system
-    text, head = (
-        f"{left.text} {link.sign} {right.text}",
-        link.head._replace(line=link.after.part.line),
-    )
-    may_be_solved = (
-        left.text and right.text and link.sign != "∝" and not (left.stated or right.stated)
-    )
+    text = f"{left.text} {link.sign} {right.text}"
+    head = link.head._replace(line=link.after.part.line)
+    is_typed = left.text and right.text and not (left.stated or right.stated)
+    may_be_solved = is_typed and link.sign != "∝"
     if may_be_solved and names & system.unknowns and link.is_first and link.variables is None:
         return check_relation(work, text, head)
     if (facts := system.sure_facts(names)) is not sp.true:
@@ -78,18 +81,18 @@ def otherwise(work: Work, link: Link, identity: Verdict, options: Options) -> Ve
         if identity:
             system.premises.clear()
             return FOLLOWS
+    letters = left.names - right.names - {*(link.variables or ())}
+    may_put_in = link.variables is not None and letters - {"x"} and right.names <= {*link.variables}
     is_plain = link.variables is None or str(head.value).isidentifier()
     is_plain &= link.is_first and not re.search("'|/d", str(head.value))
     is_set = not (left.names and right.names)  # as "… = 1" is
-    if may_be_solved and (is_plain or is_set) and names & set(link.solved_for):
+    is_solved = may_be_solved and (is_plain or is_set) and names & {*link.solved_for}
+    has_working = not (is_solved and NUMBER.fullmatch(right.text))
+    if may_put_in and has_working and _puts_in(link.before, link.after, letters):
+        return PUT_IN
+    if is_solved:
         unused = in_doubt(identity, "it is no identity, and no later line solves it")
         return check_relation(work, text, head, identity if left.names == right.names else unused)
-    letters = left.names - right.names - {*(link.variables or ())}
-    may_put_in = (
-        link.variables is not None and letters - {"x"} and right.names <= set(link.variables)
-    )
-    if may_put_in and _puts_in(link.before, link.after, letters):
-        return PUT_IN
     if identity.status != "refuted":
         return identity
     if may_put_in and re.search(r"\d", right.text):

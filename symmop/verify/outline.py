@@ -16,7 +16,7 @@ from symmop.verify.statements import Chain, is_label, is_relation
 #: The label of a variance, which defines its root too.
 VARIANCE = re.compile(r"((?:σ|sigma)(?:_\w+)?) ?(?:\^2|\^\(2\)|²)")
 _FUNCTION_LETTERS = {*"fFgGhHlLℓM"}
-_MORE_THAN_ALGEBRA = re.compile(r"[∫∑∏']|integrate|\bd\w?/d")
+_MORE_THAN_ALGEBRA = re.compile(r"[∫∑∏']|integrate|sum|prod|lim|\bd\w?/d")
 
 
 class Outline:

@@ -84,6 +84,8 @@ def sentence(typed: str) -> Sentence:
     numbering = _NUMBERING.match(typed)
     whole = typed[numbering.end() :] if numbering else typed
     whole = re.sub(r"=? ?[~∼](?= ?-?\d*\.\d+ ?%?$)", " ≈", whole).strip()
+    whole = re.sub(r"^(?i:and|but|where|also|here),? (?=[^=]{1,40}[=≈])", "", whole)
+    whole = re.sub(r"^[Ll]og[- ](?=likelihood|posterior)", "", whole) if ":" in whole else whole
     whole, is_rounded = _DIGITS.subn("", whole)
     whole = re.sub(r"(?<=\)) distribution$", "", whole.replace(" is proportional to ", " ∝ "))
     text, is_new = _without_opening(_without_comment(whole))

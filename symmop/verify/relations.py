@@ -105,6 +105,7 @@ def sets_the_last_formula(work: Work, line: Relation) -> bool:
         system.give(sp.Eq(zero, 0))
         with suppress(*OBSTACLES):
             step = partial(system.step, line, 0, False)
-            if system.unknowns and in_time(step, "solving this", "formula_seconds", 1 / 4):
+            verdict = in_time(step, "solving this", "formula_seconds", 1 / 4)
+            if system.unknowns and verdict:
                 return not system.owed()
     return False

@@ -40,8 +40,7 @@ from symmop.verify.statements import (
 from symmop.verify.verdict import Verdict, any_refuted, attempt, first_fault, in_doubt
 from symmop.verify.work import ANSWER, Work
 
-#: The laws whose arguments mean the same in every book.
-_PLAIN_LAW = re.compile(r"B|Po|U")
+_UNUSED = Verdict("undecided", "it is taken as given, and no later line uses it")
 
 
 def verdict_on(chains: list[Chain], against: object, options: Options, is_worked: bool) -> Verdict:
@@ -52,24 +51,24 @@ def verdict_on(chains: list[Chain], against: object, options: Options, is_worked
     if isinstance(against, Dag):
         return Solution(chains, options, against, None, is_worked).verdict()
     laws = [c for c in chains[:-1] if c[-1].sign == "~" and re.fullmatch("[A-Z]", str(c[0].value))]
-    own = None
-    if laws and any(has_summary(text_of(chain)) for chain in chains):
+    rest, own = [chain for chain in chains if chain not in laws], None
+    if laws and any(has_summary(text_of(chain)) for chain in rest):
         with suppress(SymmopError):
             model = read_model("\n".join(map(text_of, laws)))
-            own = Solution(
-                [c for c in chains if c not in laws], options, model, against, is_worked
-            ).verdict()
-    if own or (
-        own is not None
-        and own.status == "refuted"
-        and not laws[1:]
-        and _PLAIN_LAW.match(str(laws[0][1].value))
-    ):
+            own = Solution(rest, options, model, against, is_worked).verdict()
+    # A later part may have another X.
+    is_sure = laws == chains[:1] and not any(chain[0].opens_a_part for chain in rest)
+    if own or (own is not None and is_sure and own.status == "refuted" and _is_plain(laws[0])):
         return own
     verdict = Solution(chains, options, None, against, is_worked).verdict()
     if verdict and own is not None:
-        return in_doubt(own, "it is not true of the laws that it names, as they were read")
+        return in_doubt(own, "it is not true of the distributions that it names, as they were read")
     return verdict
+
+
+def _is_plain(law: Chain) -> bool:
+    """Whether a law's arguments mean the same in every book, as those of Binomial do."""
+    return str(law[1].value).startswith(("B", "Po", "U"))
 
 
 class Solution:
@@ -162,11 +161,10 @@ class Solution:
 
     def _statement(self, chain: Chain, later: list[Chain]) -> list[Verdict]:
         """The verdicts on a statement. If it fails, it may be meant as a new start."""
-        work, label, verdicts = self.work, self.outline.label(chain), self._checked(chain, later)
-        if chain[0].has_a_title and is_relation(chain[0].value):
-            return [
-                in_doubt(each, "its title may mean that it is something else") for each in verdicts
-            ]
+        work, head, label = self.work, chain[0], self.outline.label(chain)
+        if head.has_a_title and head.explains and is_relation(head.value) and later:
+            return [Verdict("undecided", "its title names something else", step=head.line)]
+        verdicts = self._checked(chain, later)
         names, is_sure = self._reused(chain, later) if any_refuted(verdicts) else (set(), False)
         if not names:
             self.stale.discard(label or "")
@@ -193,19 +191,14 @@ class Solution:
         """The names that a statement may be using afresh, and whether the text shows that it is."""
         head, label, known = chain[0], self.outline.label(chain), self.work.known
         settled = {name for name, part in known.items() if NUMBER.fullmatch(str(part.value))}
-        if is_relation(head.value):
-            names = self.outline.names_of(chain)
-            system = self.work.system
-            is_a_heading = not (system.is_bare or system.facts.has(sp.Eq) or self.was_a_relation)
-            if (
-                head.opens_a_part
-                or head.supposes
-                or (is_a_heading and names and not names & settled)
-            ):
-                return names, True
+        names, system = self.outline.names_of(chain), self.work.system
+        # Between formulas, a bound such as 1 < z < 2 is the heading of a case.
+        is_a_heading = not (system.is_bare or system.facts.has(sp.Eq) or self.was_a_relation)
+        is_new = head.opens_a_part or head.supposes or (is_a_heading and not names & settled)
+        if is_relation(head.value) and is_new:
+            return names, True
         if not label:
-            names = self.outline.names_of(chain) & self.outline.given_values(later)
-            names &= settled | self.stale
+            names &= self.outline.given_values(later) & (settled | self.stale)
             return names, head.has_words or names <= self.stale
         if label in self.stale or (head.supposes and label in known):
             return {label}, True
@@ -222,24 +215,18 @@ class Solution:
         answer = self.answer if is_last else None
         if not self._is_a_relation(chain, later):
             return ChainCheck(work, chain, later).verdicts(answer)
-        if (answer is not None and not label) or not (
-            work.is_worked or self.chains[1:] or work.model
-        ):
+        is_lone = not (work.is_worked or self.chains[1:] or work.model)
+        if is_lone or (answer is not None and not label):
             raise _lone_relation(text_of(chain))
-        unused = Verdict(
-            "undecided", "it is taken as given, and no later line uses it", step=head.line
-        )
         is_a_range = later and (head.supposes or is_relation(head.value))
+        unused = None if is_a_range else replace(_UNUSED, step=head.line)
         names = self.outline.names_of(chain) - work.definitions.terms.keys()
-        found = check_relation(
-            work, text_of(chain[:2]), head, None if is_a_range else unused, names
-        )
+        found = check_relation(work, text_of(chain[:2]), head, unused, names)
         verdicts = [] if found is None else [found]
-        if not any_refuted(verdicts):
-            for rest in (
-                [chain] if label else listed_statements(chain) or [chain[1:]] * bool(chain[2:])
-            ):
-                verdicts += ChainCheck(work, rest, later, is_linked=False).verdicts(answer)
+        # What it gives a value to is defined, and any further links are checked.
+        rests = [chain] if label else listed_statements(chain) or [chain[1:]] * bool(chain[2:])
+        for rest in () if any_refuted(verdicts) else rests:
+            verdicts += ChainCheck(work, rest, later, is_linked=False).verdicts(answer)
         return verdicts
 
     def _is_a_relation(self, chain: Chain, later: list[Chain]) -> bool:

@@ -28,8 +28,7 @@ _RELATION = r"[<>≤≥≠∈∉∧∨¬]|!=|^not ?\(|\b(?:and|or|in)\b"
 _BOUND = r"[<>]=?|[≤≥≠]|!="
 _JOINED = r"[,;±∧∨]|\b(?:and|or|in|if|for)\b"
 _SUPPOSES = re.compile(
-    r"(?:let|if|when|for|at|with|suppose|assum(?:e|ing)|try|put|take|set|given|now|next|again"
-    r"|similarly|second|third)\b"
+    r"(?:let|if|when|for|at|suppose|assum(?:e|ing)|try|similarly|second|third)\b"
 )
 _OPERATION = re.compile(
     r"(?!.*\b(?:positive|negative|root|since|because|must))"
@@ -71,8 +70,10 @@ class Part(NamedTuple):
 
     @property
     def has_a_title(self) -> bool:
-        """Whether its words name what it is, as in "critical values: …"."""
-        return bool(re.match(r"(?!answer|ans|solution|check|so\b|\w+ing\b)[\w ]+:", self.words))
+        """Whether its words name a list that it gives, as in "critical values: …"."""
+        return bool(
+            re.match(r"(?:[\w ]* )?(?:values|points|zeros|bounds|limits|ends):", self.words)
+        )
 
     @property
     def supposes(self) -> bool:
@@ -172,7 +173,7 @@ def statements(line: object, number: int = 0) -> Iterator[Chain]:
             first = Part("", f"quantity_{number}_{index}", number)
         first = first._replace(words=said.words)
         if said.reason:
-            yield [Part("", said.reason, number, "given", said.opens_a_part)]
+            yield [Part("", said.reason, number, "suppose", said.opens_a_part)]
         yield [first._replace(opens_a_part=said.opens_a_part and not said.reason), *rest]
 
 

@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from symmop.core.errors import SymmopError, quoted
 from symmop.verify.brackets import outside_brackets
-from symmop.verify.definitions import calls_in
+from symmop.verify.definitions import Call, calls_in
 from symmop.verify.densities import in_variables_of
 from symmop.verify.equality.equations import Relation
 from symmop.verify.equality.systems import System
@@ -32,8 +32,7 @@ from symmop.verify.statements import SIGNS, Chain, Part
 from symmop.verify.verdict import Verdict, in_doubt
 
 ANSWER = "what the claim is checked against"
-#: A density, a distribution function or a generating function that the notation tells as one.
-_NAMED_FUNCTION = re.compile(r"[fpFMG]_[A-Z]\w*\(|[fpπ]\(\w+ ?[,|]")
+_CALCULUS = re.compile(r"[∫∑]|integrate|sum|d/d")
 
 
 class Member(NamedTuple):
@@ -101,6 +100,12 @@ class Work:
     def _title(self, line: int) -> str:
         return f"line {line}" if self.is_worked else "the claim"
 
+    def is_a_set_up(self, part: Part) -> bool:
+        """Whether a formula is like ∫ x f(x) dx, for an f that only the next formula gives."""
+        calls = (c for c in calls_in(str(part.value)) if c.key not in self.definitions.functions)
+        has_f = any(re.fullmatch(r"[fp](?:_\w+)?", call.name) and _is_named(call) for call in calls)
+        return self.model is None and has_f and bool(_CALCULUS.search(str(part.value)))
+
     def term(self, text: str) -> sp.Expr:
         """The value of a term with no model, or else the symbol that stands for it."""
         given = {n: value for n, value in self.definitions.terms.items() if n.isidentifier()}
@@ -112,11 +117,16 @@ class Work:
         if self.model is not None:
             values = [*summary_values(self.model, text, self.definitions), *self._densities(text)]
         else:
-            calls = [c.text for c in calls_in(text) if c.key not in self.definitions.functions]
-            named = [call for call in calls if _NAMED_FUNCTION.match(call)]
+            calls = [c for c in calls_in(text) if c.key not in self.definitions.functions]
+            named = [call.text for call in calls if _is_named(call)]
             # Beside p(x | θ), p(θ) is a density and no product.
-            named += [call for call in calls if named and re.fullmatch(r"[fpπ]\(\w\)", call)]
-            terms = [*named, *summaries_in(text)]
+            named += [c.text for c in calls if named and re.fullmatch(r"[pπ]\(\w\)", c.text)]
+            terms = [*(() if _CALCULUS.search(text) else named), *summaries_in(text)]
+            # What an earlier formula left unknown may have a value by now.
+            terms_so_far = self.definitions.terms.items()
+            self.definitions.terms = {
+                t: v for t, v in terms_so_far if t in self.known or t.isidentifier()
+            }
             new = (term for term in terms if "".join(term.split()) not in self.known)
             values = [(term, self.term(term)) for term in new]
         for term, value in values:
@@ -164,6 +174,11 @@ class Work:
         if partly and not goes_on:
             return in_doubt(verdict, "it is right, but for the cases that it leaves out")
         return partly or verdict
+
+
+def _is_named(call: Call) -> bool:
+    """Whether the notation tells a density, a distribution function or a generating function."""
+    return bool(re.match(r"[fpFMG]_[A-Z]\w*\(|[fpπ]\(\w+ ?[,|]|[fF]\([a-z]\)", call.text))
 
 
 def assuming(options: Options, *facts: Boolean) -> Options:

@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from symmop.core.parsing.relations import is_whole
 from symmop.verify.equality.assumptions import excludes, facts_on, point_under
 from symmop.verify.equality.equations import Relation, same_solutions
-from symmop.verify.verdict import Verdict, in_doubt
+from symmop.verify.verdict import Status, Verdict, in_doubt
 
 FOLLOWS = Verdict("proved", "it follows from the lines before")
 _ANY_SIGN = {*"abctuvwxyz"}  # the letters of algebra; others, such as p and λ, may have a range
@@ -119,7 +119,8 @@ class System:
             return Verdict("refuted", "it contradicts the lines before", witness, step=at)
         keeps_some = point_under(self.assumed, new, facts) is True
         drops_a_name = facts.free_symbols - new.free_symbols and is_open and not self.is_bare
-        picks_one = _count(new) and not facts.has(sp.Eq) and not self.is_bare
+        picks_one = _count(new) > 0 and not facts.has(sp.Eq) and not self.is_bare
+        picks_one |= is_open and _is_solved(new) and _count(new) > 1
         if is_explained or picks_one or (drops_a_name and not keeps_some):
             verdict = in_doubt(verdict, "it does not follow, but more may be known of its unknowns")
         may_be_given = (is_open and not keeps_some) or not _count(new)
@@ -209,7 +210,11 @@ class System:
         if isinstance(new, sp.Eq) and _is_a_count(new.lhs) and new.rhs.is_Integer:
             beside = {facts.xreplace({new.lhs: new.rhs + step}) for step in (-1, 1)}
             if facts.xreplace({new.lhs: new.rhs}) is sp.true and beside == {sp.true, sp.false}:
-                return Verdict("proved", "it is the first whole number that meets the bound")
+                is_algebra = self.is_bare and all(
+                    side.is_polynomial() for r in facts.atoms(sp.Rel) for side in r.args
+                )
+                status: Status = "undecided" if is_algebra else "proved"
+                return Verdict(status, "it is the first whole number that meets the bound", step=at)
         return None
 
     def _ranges(self, facts: Boolean, new: Boolean) -> Iterator[tuple[Boolean, bool]]:

@@ -23,8 +23,9 @@ _SHORTHAND = {
     r"(?<!\w)[d∂] ?\(?((?:ln|log) L)\)? ?/ ?[d∂](\w)\b": r"d/d\2 (\1)",
     r"(\w)\u0304|`(\w)(?:bar|overline)`(?![^(]*\))": r"\1\2_bar",
     r"(?<![^\W\d])([a-dnα-ω])(?=(?:E|Var)[(\[])": r"\1 ",
-    r"(?<![^\W\d])([^\W\d]\w*)\^\(?-\)?(?= |$|[)/])": r"\1_minus",  # before a Kalman update
-    r"(?<![^\W\d])([^\W\d]\w*)\^\(?\+\)?(?= |$|[)/])": r"\1_plus",
+    # Before and after a Kalman update.
+    r"(?<![^\W\d])(?!e\^)([^\W\d]\w*)\^(?:\(-\)|-(?! \d))(?= |$|[)/])": r"\1_minus",
+    r"(?<![^\W\d])(?!e\^)([^\W\d]\w*)\^(?:\(\+\)|\+(?! \d))(?= |$|[)/])": r"\1_plus",
 }
 _NO_BRACKETS = re.compile(r"(?<![^\W\d])(?<![_`])(E|Var) ?([X-Z]+(?:\^\d|²)?)(?![\w(\[^])")
 _DIFFERENTIAL = re.compile(r"(.*?) ?\bd(\w)")

@@ -16,9 +16,9 @@ from symmop.learn.structure.climb import MIN_GAIN, NodeScore, Parents, Structure
 
 # The orders that are improved.
 _ORDERS = 12
-# A variable stops looking for larger parent sets once it has this many, and has had its share of
-# the total. The first are sketched, and the second scored truly.
-_SETS_EACH, _SETS_IN_ALL = (10, 4), (112, 56)
+# A variable stops looking for larger parent sets once it has this many: at least, at most, and
+# between those, its share of a total.
+_SKETCHED_SETS, _TRUE_SETS = (10, 16, 112), (4, 8, 56)
 # In nats. A set is scored truly unless its sketch is behind by more than this.
 _HOPE = 5.0
 # For an order that puts a required parent after its child. It is finite, so that scores can be
@@ -34,8 +34,10 @@ class Orders:
 
     def __init__(self, sketch: NodeScore, required: Structure) -> None:
         self._sketch, self._required, self._nodes = sketch, required, range(len(required))
-        shares = np.maximum(_SETS_EACH, np.array(_SETS_IN_ALL) // len(required))
-        self._most_known, self._most_true = shares.tolist()
+        self._most_known, self._most_true = (
+            min(max(total // len(required), least), most)
+            for least, most, total in (_SKETCHED_SETS, _TRUE_SETS)
+        )
         self._known: list[dict[Parents, float]] = [{} for _ in required]
         self._true: list[dict[Parents, float]] = [{} for _ in required]
         self._score: NodeScore | None = None

@@ -27,13 +27,13 @@ _DETAIL_ROWS = 200
 # In nats a row. A variable asks for more pieces until its knots lose no more than this.
 _MAX_KNOT_LOSS = 0.02
 # In nats a row. Beyond this, the loss to coarse knots is known only roughly.
-_HEAVY_PENALTY = 0.5
+_HEAVY_PENALTY = 0.7
 # Once this many of the sketch's candidates have proved useless to a node, the rest get no fit.
 _MAX_MISSES = 2
 # In nats. A parent is tried without if the sketch says that it is worth less.
 _DOUBTFUL_WORTH = 5.0
 # The estimate of the loss to coarse knots is high, since the final knots adapt to the model.
-_SHARE_OF_LOSS = 0.5
+_SHARE_OF_LOSS = 0.7
 
 
 class ScoredFamily(NamedTuple):

@@ -51,7 +51,7 @@ class Layout:
         self.kernels = np.ones((len(REACHES), size, rows, min(rows, NEIGHBOURS)), "f")
         for at, (name, cells) in enumerate(table.columns.items()):
             if scale := scales.get(name):
-                values, tied = scale.clip(cells), scale.on_effects(cells).any(axis=1)
+                values, tied = scale.clip(cells), np.isin(cells, scale.effects)
                 u = scale.warped(values)
                 hinges = np.sqrt((u - np.quantile(u, _HINGES)[:, None]) ** 2 + 0.1)
                 own = np.array([u, scale.linear(values), tied, *hinges])
@@ -93,7 +93,7 @@ class Batch:
         self._owners, kept = np.nonzero(penalties.min(axis=(0, 3)) < _OFF)
         blocks = [layout.features[sets[:, self._owners], kept]]
         crossed = layout.features[sets, :_CROSSED_STATES] * layout.crossed[sets, :, None]
-        used = zip(crossed.swapaxes(0, 1), layout.crossed[sets].any(axis=0), strict=True)
+        used = zip(crossed.swapaxes(0, 1), layout.crossed[sets].max(axis=0), strict=True)
         for first, second in combinations([own[:, on] for own, on in used], 2):
             blocks.append((first[:, None] * second[:, :, None]).reshape(self.size, -1, len(rows)))
         blocks.append(np.ones((self.size, 1, len(rows))))

@@ -24,8 +24,9 @@ from symmop.learn.structure.sketch.models import Classes, Density, stacked
 _NATS_PER_PARENT = 3.0
 # Knots gather where the rows are, so their spacing there is this share of an even one.
 _GATHERING = 0.65
-# A coarse basis is paid for once, though several families may each call for it.
-_SHARE_OF_COARSENING = 0.4
+# A coarse basis is paid for once, though several families may each call for it, and the final
+# bases give most pieces to the variables that need them.
+_SHARE_OF_COARSENING = 0.15
 # The candidates that are sketched at once, for each of two ways to rank them.
 _SHORTLIST = 3
 # A density is not sketched from fewer rows that are no ties.

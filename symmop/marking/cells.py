@@ -18,7 +18,7 @@ from symmop.verify.feedback import ROUNDED, discreetly, explained, final_answer
 from symmop.verify.model_terms import has_summary
 from symmop.verify.sides import Options
 from symmop.verify.statements import is_relation, lines_of
-from symmop.verify.verdict import Verdict, witness_text
+from symmop.verify.verdict import Verdict
 
 _MONTH = r"(?:jan|feb|m[aä]r|mrz|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _YEAR = r"(?:19|20)\d\d"
@@ -27,6 +27,9 @@ _DATE = re.compile(
     rf"|\d\d?([/.])\d\d?\2{_YEAR}|\d\d/\d\d/\d\d)(?:[ T][\d:]+)?",
     re.I,
 )
+_NO_ANSWER = re.compile(r"\?+|n[/.]?a\.?|idk|no idea|(?:i )?(?:do not|don['’]?t) know\.?", re.I)
+#: Of the readings of a cell, the one that does best counts.
+_KINDEST_FIRST = ("rounded", "undecided", "refuted", "unreadable")
 _CASE = re.compile(r"[<>≤≥∈]|\b(?:if|otherwise|elsewhere|else)\b")
 _ZERO_CASE = re.compile(r"(?:[,;\n=]|else)\s*0\s*(?:[,;.]?$|,|[a-z]{2})")
 
@@ -44,20 +47,25 @@ def mark_cell(cell: str, question: KeyQuestion, reveal: bool, has_decimal_commas
     marks = []
     for text in _readings(cell, has_decimal_commas):
         marks.append(_mark(text, question, reveal))
-        if marks[-1].status != "unreadable":
+        if marks[-1].status == "proved":
             return marks[-1]
-    return marks[0]
+    if _NO_ANSWER.fullmatch(cell):  # It comes last, since n/a may be a right formula.
+        return Mark("blank")
+    return min(marks, key=lambda mark: _KINDEST_FIRST.index(mark.status))
 
 
 def _readings(cell: str, has_decimal_commas: bool) -> list[str]:
-    """The text, and then with points for its decimal commas, first outside brackets only.
+    """The text with points for its commas, then for those outside brackets only, then as it is.
 
-    In any file, the comma of 0,375 can be nothing else.
+    In any file, the comma of 0,375 may be a decimal one.
+
+    >>> _readings("0,5 on [0,2]", False)
+    ['0.5 on [0.2]', '0.5 on [0,2]', '0,5 on [0,2]']
     """
     comma = re.compile(r"(?<=\d),(?=\d)" if has_decimal_commas else r"(?<=\b0)(?<!\.0),(?=\d)")
     bare = outside_brackets(cell)
     outer = comma.sub(lambda found: "." if bare[found.start()] == "," else ",", cell)
-    return list(dict.fromkeys([cell, outer, comma.sub(".", cell)]))
+    return list(dict.fromkeys([comma.sub(".", cell), outer, cell]))
 
 
 def _mark(text: str, question: KeyQuestion, reveal: bool) -> Mark:
@@ -80,8 +88,7 @@ def _mark(text: str, question: KeyQuestion, reveal: bool) -> Mark:
     if verdict.hint == ROUNDED:
         return Mark("rounded", str(ROUNDED))
     line = f"line {verdict.step + 1}: " if verdict.step is not None and "\n" in text else ""
-    place = f" at {witness_text(verdict)}" if verdict.witness else ""
-    hint = verdict.hint or verdict.reason + place
+    hint = verdict.hint or "; ".join([verdict.reason, *verdict.figures()])
     return Mark(verdict.status, "" if verdict else type(hint)(line + hint))
 
 

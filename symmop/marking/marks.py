@@ -155,9 +155,11 @@ def mark(
     else:
         typed = sheet_of(_rows_of(answers), questions)
 
+    has_decimal_commas = typed.has_decimal_commas
+
     @cache
     def judged(name: str, cell: str) -> Mark:
-        return mark_cell(cell, questions[name], reveal, typed.separator == ";")
+        return mark_cell(cell, questions[name], reveal, has_decimal_commas)
 
     marks: dict[str, list[Mark]] = {name: [] for name in questions}
     hidden = None if progress is None else not progress

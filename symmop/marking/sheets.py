@@ -20,6 +20,7 @@ from symmop.formats.rows import SAMPLE_ROWS
 Rows: TypeAlias = list[list[str]]
 
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_DECIMAL_COMMA = re.compile(r"-?(?:0,\d{2,}|\d+,\d{4,}|\d+,\d+ ?%)")
 _LONGEST_CELL = 32_000  # A spreadsheet holds little more.
 
 
@@ -30,6 +31,12 @@ class Sheet(NamedTuple):
     rows: Rows
     columns: dict[str, int]
     separator: str = ","
+
+    @property
+    def has_decimal_commas(self) -> bool:
+        """Whether 1,5 may be a number: the file has semicolons, or an answer such as 0,375."""
+        answers = (row[column] for row in self.rows for column in self.columns.values())
+        return self.separator == ";" or any(map(_DECIMAL_COMMA.fullmatch, answers))
 
 
 def read_sheet(path: Path, questions: Collection[str], sheet: str | None, encoding: str) -> Sheet:
@@ -160,7 +167,8 @@ def as_typed(value: object, style: str = "") -> str:
     unit = "%" * style.endswith("%")
     number = (Decimal(str(value)) * (100 if unit else 1)).normalize()
     whole, _, decimals = f"{number:f}".partition(".")
-    if zeros := re.fullmatch(r"(0+)\.?(0*)%?", style):
+    # Excel itself gives the format 0.00% to a cell in which 53.5% is typed.
+    if style != "0.00%" and (zeros := re.fullmatch(r"(0+)\.?(0*)%?", style)):
         whole, decimals = whole.zfill(len(zeros[1])), decimals.ljust(len(zeros[2]), "0")
     return whole + "." * bool(decimals) + decimals + unit
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from symmop.core.errors import SymmopError, quoted
 from symmop.core.limits import require
 from symmop.core.parsing.arithmetic import CALLS
 from symmop.core.parsing.latex import plain_text
@@ -24,6 +25,8 @@ _SO = (
 )
 _FULL_STOP = r"(?<=[^.]\.)(?<!^\d\.) (?=[A-Z])"
 _CASES = r"\b(?:if|for|when|where|on)\b|[,;:\n]"
+#: A comma that would cut a number in two, as in 1 - 0,5 = 0,5, and start a statement with its end.
+_DECIMAL_COMMA = re.compile(r"(?<![\w,.])\d+,\d+ ?%? ?[=≈]|^-?\d+,\d+ ?%?$")
 _RELATION = r"[<>≤≥≠∈∉∧∨¬]|!=|^not ?\(|\b(?:and|or|in)\b"
 _BOUND = r"[<>]=?|[≤≥≠]|!="
 _JOINED = r"[,;±∧∨]|\b(?:and|or|in|if|for)\b"
@@ -206,6 +209,8 @@ def _chain(text: str, number: int) -> list[Part]:
     if len(sides := split(text, "[~∼]")) == 2 and sides[0]:
         return [Part("", sides[0], number), Part("~", sides[1], number)]
     bare = outside_brackets(text)
+    if _DECIMAL_COMMA.search(bare):
+        raise SymmopError(f"cannot read {quoted(text)}: write numbers with a decimal point")
     cases = re.search(_CASES, bare)
     head, tail = (text[: cases.start()], f" {text[cases.start() :]}") if cases else (text, "")
     if is_relation(text):

@@ -55,13 +55,15 @@ class Verdict:
         place = "" if self.step is None else f" at step {self.step}"
         return f"{self.status}{place}" + (f": {self.reason}" if self.reason else "")
 
-    def __repr__(self) -> str:
-        parts = [self._headline()]
-        if self.witness:
-            parts.append(f"at {witness_text(self)}")
+    def figures(self) -> list[str]:
+        """The witness and the two values there, in words."""
+        parts = [f"at {witness_text(self)}"] if self.witness else []
         if self.claimed is not None and self.actual is not None:
             parts.append(f"claimed {text(self.claimed)}, actual {text(self.actual)}")
-        return f"<{'; '.join(filter(None, [*parts, self.hint]))}>"
+        return parts
+
+    def __repr__(self) -> str:
+        return f"<{'; '.join(filter(None, [self._headline(), *self.figures(), self.hint]))}>"
 
     def _repr_latex_(self) -> str:
         lines = latex_words(self._headline())

@@ -35,6 +35,12 @@ CELLS = {
         "0.3": "refuted E[X²]",
         "0.2236": "refuted standard deviation",
         "0,05": "proved",
+        "Var(X) = 0,3 - 0,25 = 0,05": "proved",
+        "0,1/(0,5+1,5) = 0,05": "proved",
+        "0,3 - 0,25 = 0,15": "refuted",
+        "1/7": "refuted claimed 1/7, actual 1/20",
+        "n/a": "blank",
+        "I don't know": "blank",
         "01-Jan": "unreadable date",
         "(1": "unreadable",
         "9^9^9^9": "undecided",
@@ -83,6 +89,8 @@ CELLS = {
     "mgf of R": {"2/(2-t)": "proved", "1/(2-t)": "refuted"},
     "covariance of U and Z": {"1/12": "proved", "0": "refuted independence"},
     "x^2 = 4": {"x = 2 or x = -2": "proved", "x = 2": "refuted"},
+    "n/a": {"n/a": "proved", "?": "blank"},
+    "density of U": {"1 for 0<u<1, zero otherwise": "proved"},
     "(a+b)^2": {"a^2 + 2ab + b^2": "proved", "a^2 + b^2": "refuted"},
     "low: 1/3, high: 2/3": {"high: 2/3, low: 1/3": "proved"},
     "no": {"No.": "proved", "yes": "refuted"},
@@ -138,6 +146,29 @@ def test_a_workbook_keeps_digits_and_owns_up_to_dates(tmp_path):
     table = sm.mark("q1: 1/8", tmp_path / "a.xlsx").table
     assert list(table["q1 verdict"]) == ["refuted", "unreadable", "proved", "rounded"]
     assert table["id"][0] == "007" and "date" in table["q1 hint"][1]
+
+
+def test_a_workbook_adds_no_digit_to_a_typed_percentage(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["q1"], [0.333], [0.3336]]:
+        book.active.append(row)
+    book.active["A2"].number_format = book.active["A3"].number_format = "0.00%"
+    book.save(tmp_path / "a.xlsx")
+    assert [m.status for m in sm.mark("q1: 1/3", tmp_path / "a.xlsx")["q1"]] == [
+        "rounded",
+        "refuted",
+    ]
+
+
+def test_a_decimal_comma_is_read_only_where_the_class_writes_them():
+    assert [m.status for m in sm.mark("q1: 3/2", {"q1": ["1,5", "0,75"]})["q1"]] == [
+        "proved",
+        "refuted",
+    ]
+    (thousand,) = sm.mark("q1: 1000", {"q1": ["1,000"]})["q1"]
+    assert thousand.status == "unreadable" and "decimal point" in thousand.hint
+    with pytest.raises(sm.SymmopError, match="decimal point"):
+        sm.check("1 - 0,5 = 0,5", against="1/2")
 
 
 def test_a_row_with_a_loose_separator_is_not_shifted(tmp_path):

@@ -18,6 +18,7 @@ _PERIOD = r"\\(?:overline|bar) ?\{\d+\}|\\dot\{\d\}(?:\d*\\dot\{\d\})?"
 _IDIOMS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"[⩽≦]|(?<![<>=])=<(?![<>=])": "<=",
     r"[⩾≧]": ">=",
+    r"\bzero(?=,? (?:otherwise|elsewhere)\b)": "0",
     r"⌊": " floor(",
     r"⌈": " ceil(",
     r"[⌋⌉]": ")",

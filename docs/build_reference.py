@@ -22,7 +22,8 @@ SECTIONS = {
     "Optima": "Explanation CompiledMPE Explanations",
     "Mixtures of polynomials": "MoP bspline_basis bspline_expr BSplines approximate",
     "Learning": "fit_network fit_conditional fit_density FitReport ConditionalDensityEstimator",
-    "Showing and checking": "Derivation Step check check_steps certify Verdict mark Marks",
+    "Showing and checking": "Derivation Step check check_steps certify Verdict mark Marks "
+    "solve Handout",
     "Files and data": "read_table load save "
     + " ".join(f"datasets.{name}" for name in sm.datasets.__all__),
     "Errors and limits": "SymmopError ModelError DataError EvidenceError TooLargeError limits",
@@ -30,8 +31,8 @@ SECTIONS = {
 # Types that symmop returns, and that a user does not build.
 RESULTS = """
     BSplines CompiledMPE CountDistribution Distribution Explanation Explanations FitReport
-    FormulaDistribution JointPosterior Marks MixedJoint Node Probabilities RegionDistribution
-    Verdict
+    FormulaDistribution Handout JointPosterior Marks MixedJoint Node Probabilities
+    RegionDistribution Verdict
 """
 FAMILIES = (sm.Distribution, sm.Probabilities, sm.Node)
 # Members that one part of symmop offers to another, and `plot`, which has a page of its own.

@@ -21,6 +21,8 @@ from .learn.estimator import ConditionalDensityEstimator as ConditionalDensityEs
 from .learn.fit import fit_conditional as fit_conditional
 from .learn.fit import fit_density as fit_density
 from .learn.network import fit_network as fit_network
+from .marking.handout import Handout as Handout
+from .marking.handout import solve as solve
 from .marking.marks import Marks as Marks
 from .marking.marks import mark as mark
 from .mop.approximate import approximate as approximate

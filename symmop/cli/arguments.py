@@ -51,6 +51,7 @@ def build_parser() -> ArgumentParser:
             _check_options,
             "Prove or refute a claim, or a solution's lines. The exit status is 0 only if proved.",
         ),
+        ("checking:solve", _solve_options, "Work out the questions of a key, with their steps."),
         ("checking:mark", _mark_options, "Mark a spreadsheet of students' answers against a key."),
         (
             "learning:paper",
@@ -192,8 +193,19 @@ def _check_options(command: ArgumentParser) -> None:
     _verdict_options(command)
 
 
-def _mark_options(command: ArgumentParser) -> None:
+def _key(command: ArgumentParser) -> None:
     command.add_argument("key", metavar="KEY", help="a model, and lines such as q1: P(X < Y)")
+
+
+def _solve_options(command: ArgumentParser) -> None:
+    _key(command)
+    command.add_argument(
+        "--out", metavar="FILE", type=_destination(".tex", ".md", ".txt"), help="save them here"
+    )
+
+
+def _mark_options(command: ArgumentParser) -> None:
+    _key(command)
     command.add_argument("answers", metavar="ANSWERS", help="a CSV or .xlsx file")
     command.add_argument(
         "--out", metavar="MARKS", type=_destination(".csv", ".xlsx"), help="save the marks here"

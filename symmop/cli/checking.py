@@ -1,4 +1,4 @@
-"""The commands that check one claim, or mark a class."""
+"""The commands that check one claim, solve a key, or mark a class."""
 
 import sys
 from argparse import Namespace
@@ -36,6 +36,15 @@ def check(options: Namespace) -> Report:
     for name, value in (("claimed", verdict.claimed), ("actual", verdict.actual)):
         data[name] = None if value is None else text(value, full=True)
     return Report(text(repr(verdict)[1:-1]), data, _EXIT[verdict.status])
+
+
+def solve(options: Namespace) -> Report:
+    """``symmop solve``."""
+    handout = sm.solve(disk.local_path(options.key))
+    if options.out:
+        handout.save(options.out)
+    page = str(handout)
+    return Report(f"Wrote {options.out}" if options.out else page, {"solutions": page})
 
 
 def mark(options: Namespace) -> Report:

@@ -1,15 +1,18 @@
 """A key: the lines of a model, and a line ``name: question`` for each question."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from itertools import starmap
 from typing import NamedTuple
 
 import sympy as sp
 
+from symmop.core.derivation.steps import Step
 from symmop.core.distribution import Distribution
 from symmop.core.errors import ModelError, quoted, unknown
 from symmop.core.numbers import rational
+from symmop.inference.results import Explanation, Posterior
 from symmop.marking.sheets import fold
 from symmop.network.network import Network
 from symmop.network.notation.reading import model
@@ -59,6 +62,21 @@ class KeyQuestion(NamedTuple):
     slips: Callable[[], Slips] = list
     #: For a distribution function, the part of the answer that lies on the support.
     on_support: Distribution | None = None
+    #: The steps to the answer. There are none if the key states it.
+    working: Callable[[], Iterable[Step]] = list
+
+
+def answer_step(name: str, answer: object) -> Step:
+    """A last step that states an answer, which is a state or a formula."""
+    value = sp.Symbol(answer) if isinstance(answer, str) else sp.S(answer)
+    is_irrational = value.is_number and not value.is_Rational
+    note = f"That is about {value.evalf(6)}." if is_irrational else ""
+    return Step("equal", name, value, details={"heading": "The answer"}, note=note)
+
+
+def _steps(result: Posterior | Explanation, answers: Mapping[str, object]) -> list[Step]:
+    """The steps to a result, and then the answers that are read off it."""
+    return [*(result.derivation or ()), *starmap(answer_step, answers.items())]
 
 
 def read_key(text: str, options: Options) -> dict[str, KeyQuestion]:
@@ -127,7 +145,8 @@ def _question(asked: str, network: Network | None, options: Options) -> KeyQuest
     given = read_given(network, None)
     formula = read_question(network, asked, given)
     slips = partial(slips_of_question, network, formula)
-    return question(evaluate(network, formula, given), slips=slips)
+    working = partial(network.explain, asked)
+    return question(evaluate(network, formula, given), slips=slips, working=working)
 
 
 def _about_a_distribution(
@@ -139,13 +158,18 @@ def _about_a_distribution(
         target, *given = target.rsplit("|", 1)
     targets = split(re.sub(r"^\((\w+\s*,[^()]*)\)$", r"\1", target), r",|\band\b")
     if kind == "mode":
-        return question(network.map(targets, given))
+        best = network.map(targets, given)
+        return question(best, working=partial(_steps, best, best.assignment))
     posterior = network.posterior(targets, given)
+    steps = partial(_steps, posterior)
     if kind in _LAWS:
-        return question(posterior, slips=partial(slips_of_posterior, posterior))
+        return question(
+            posterior, slips=partial(slips_of_posterior, posterior), working=partial(steps, {})
+        )
     law = posterior.distribution() if isinstance(posterior, Probabilities) else posterior
     if kind == "mgf":
         mgf = sp.S(law.mgf())  # Its cases are for t = 0, and for where it diverges.
+        question = partial(question, working=partial(steps, {"mgf": mgf}))
         cases = [case for case in mgf.args if case[0].free_symbols] if mgf.is_Piecewise else []
         if len(cases) != 1:
             return question(mgf)
@@ -157,6 +181,7 @@ def _about_a_distribution(
         )
     if kind in _CDFS:
         cdf = law.cdf_expr()
+        question = partial(question, working=partial(steps, {"cdf": cdf}))
         if law.point_masses:
             return question(cdf)
         slips: Slips = [
@@ -167,4 +192,5 @@ def _about_a_distribution(
     if kind == "quantile" and not phrase["level"]:
         raise ModelError("give the level, as in 0.9 quantile of X")
     value = law.quantile(phrase["level"] or "1/2")
+    question = partial(question, working=partial(steps, {kind: value}))
     return question(value, slips=lambda: [(f"this is the mean, not the {kind}", law.mean())])

@@ -116,7 +116,7 @@ def fresh_path(path: disk.PathLike, sources: Iterable[disk.PathLike]) -> Path:
     file = disk.local_path(path)
     for source in map(disk.local_path, sources):
         if file.exists() and source.exists() and file.samefile(source):
-            raise DataError(f"{file} is an input; write the marks to another file")
+            raise DataError(f"{file} is an input; write to another file")
     return file
 
 
@@ -148,7 +148,7 @@ def mark(
 
     from symmop.marking.cells import mark_cell
 
-    questions, sources = _questions(key, options_of(tolerance, None, rounded))
+    questions, sources = questions_of(key, options_of(tolerance, None, rounded))
     if isinstance(answers, str | os.PathLike):
         sources.append(disk.local_path(answers).absolute())
         typed = read_sheet(disk.local_path(answers), questions, sheet, encoding)
@@ -172,7 +172,7 @@ def mark(
     return Marks(typed, marks, tuple(sources))
 
 
-def _questions(key: disk.PathLike, options: Options) -> tuple[dict[str, KeyQuestion], list[Path]]:
+def questions_of(key: disk.PathLike, options: Options) -> tuple[dict[str, KeyQuestion], list[Path]]:
     """The questions of a key, and its file if it has one."""
     from symmop.marking.key import read_key
 

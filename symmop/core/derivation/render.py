@@ -139,8 +139,11 @@ def as_latex(
         else:
             parts.append(words(content))
     body = _MACROS + "\n\n".join(parts) + "\n"
-    if not standalone:
-        return body
+    return latex_document(body) if standalone else body
+
+
+def latex_document(body: str) -> str:
+    """A document for pdfLaTeX round the bodies of some derivations."""
     return f"{_PREAMBLE}{_stand_ins(body)}\\begin{{document}}\n{body}\\end{{document}}\n"
 
 

@@ -72,7 +72,9 @@ class ChainCheck:
             if work.moments.are_in(last.side.function):
                 raise SymmopError(f"{quoted(last.side.text)} has no value without a model")
             truth = work.reader.read(answer, ANSWER)
-            verdicts += [member.link(truth, sign, self.options, False) for member, sign in ends]
+            # An answer in decimals may be the rounded value that the chain ends with.
+            held = ends[-1:] if "≈" in signs and truth.has_digits else ends
+            verdicts += [member.link(truth, sign, self.options, False) for member, sign in held]
         if label and self._is_in_the_model(label):
             goes_on = any(work.outline.label(each) == label for each in self.later)
             verdicts += [work.in_the_model(label, *end, goes_on) for end in ends]
@@ -260,7 +262,10 @@ class ChainCheck:
         work.has_rounded |= first.sign == "≈" or bool(THREE_DIGITS.search(first.side.text))
         if work.model is None and has_summary(label):
             work.moments.learn(work.term(str(self.chain[0].value)) - first.side.function)
-        definitions.define(label, first.side, work.outline.defines_a_function(self.chain, label))
+        is_a_function = work.outline.defines_a_function(self.chain, label)
+        # An unknown term hides what it depends on.
+        is_a_function &= not work.moments.are_in(first.side.function)
+        definitions.define(label, first.side, is_a_function)
         if root := VARIANCE.fullmatch(label):
             definitions.define(root[1], Operand(sp.sqrt(first.side.function)))
             work.known[root[1]] = last.part._replace(value=f"sqrt({label})")

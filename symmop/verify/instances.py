@@ -23,7 +23,8 @@ def is_an_instance(
     for piece in islice(_pieces(text), _MOST_PIECES):
         with suppress(SymmopError):
             values.append(read(piece))
-    pieces = values + [root for v in values if v.is_Rational and (root := sp.sqrt(v)).is_Rational]
+    has_squares = any(power.exp == 2 and power.base in letters for power in general.atoms(sp.Pow))
+    pieces = values + [sp.sqrt(v) for v in values if has_squares and v.is_Rational and v > 0]
     pieces += [-value for value in values if "-" in text]
     pieces = [p for i, p in enumerate(pieces) if pieces[:i].count(p) < 2]
     wholes = [p for p in pieces if p.is_Integer and p >= 0]

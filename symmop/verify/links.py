@@ -19,7 +19,7 @@ from symmop.verify.equality.systems import FOLLOWS
 from symmop.verify.instances import is_an_instance
 from symmop.verify.relations import ONLY_ROUNDS, check_relation
 from symmop.verify.sides import Options
-from symmop.verify.statements import NUMBER, Part
+from symmop.verify.statements import NUMBER, SIGNS, Part
 from symmop.verify.verdict import OBSTACLES, Verdict, in_doubt
 from symmop.verify.work import Member, Work, assuming
 
@@ -122,11 +122,16 @@ def _other_meaning(work: Work, link: Link) -> str | None:
     before, after = link.before, link.after
     if after.part.sign == "bare":
         is_done = before.part.sign not in ("", "bare") and NUMBER.fullmatch(before.side.text)
-        is_new = after.part.has_words or (is_done and not NUMBER.fullmatch(after.side.text))
+        is_new = after.part.has_words or bool(is_done and not NUMBER.fullmatch(after.side.text))
+        is_new |= before.part.sign in SIGNS and not after.side.names <= before.side.names
         return "it may be another quantity" if is_new else None
     is_unsolved = link.is_first and link.variables is None and before.side.names != after.side.names
     is_unsolved &= not (after.side.names and work.outline.is_a_term(link.head.value))
     is_set_to_0 = after.side.text == "0" and before.side.names and "'" in str(link.head.value)
+    is_set = before.side.names and not after.side.names and after.part.line == link.head.line
+    is_unsolved |= bool(
+        is_set and work.outline.has_context(str(link.head.value)) and not work.model
+    )
     if work.is_worked and (is_unsolved or is_set_to_0):
         return "it is no identity, and no later line solves it"
     return None

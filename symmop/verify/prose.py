@@ -33,7 +33,7 @@ _WORD = rf"(?!(?:{_MATHEMATICS})\b)(?:[A-Za-z][a-z'’-]{{2,}}|{_SHORT_WORD})"
 _WORDS = re.compile(rf"(?:(?:a )?{_WORD}[,:]? (?![-+] |[*/^=≈∝~<>≤≥|]))+")
 _SIGN = re.compile(r"[=≈≃∝~∼<>≤≥≠∈]|\bin [(\[{]")
 _NUMBERING = re.compile(
-    r"(?:\(?(?:[a-h]|i+|iv)\)|\d\d?[.)]|(?i:step|part|case) \w+[:.)]|H_?[01a]:) (?=[\w∫])"
+    r"(?:\(?(?:[a-h]|i+|iv)\)|\d\d?[.)]|(?i:step|part|case) \w+[:.)]|H_?[01a]:) (?=[\w∫∑√(|]|-\S)"
 )
 _CLAUSE = re.compile(r"([^,:]+)([,:]) (?=\S)")
 _VERB = re.compile(r".*\b(is|are|equals|gives|yields|get|got|obtain|have)(?: an?(?= [A-Z]\w))?:? ")

@@ -56,7 +56,7 @@ def check_relation(
         if head.supposes and not new.has(sp.Eq) and not system.excludes(new):
             system.assume(new)
             return _OWED
-        verdict = system.step(line, head.line, head.explains)
+        verdict = system.step(line, head.line, head.explains or work.outline.has_context(text))
         return _OWED if verdict is None else verdict
 
     verdict = attempt(decide, "solving this", "formula_seconds", 2)

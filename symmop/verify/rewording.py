@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
 from symmop.nodes.dag import Dag
+from symmop.verify.definitions import calls_in
 from symmop.verify.model_terms import GIVEN_A_NAME, has_summary, summaries_in
 from symmop.verify.statements import Chain, text_of
 
@@ -110,6 +111,8 @@ def _in_terms_of(model: Dag, chains: list[Chain]) -> Iterator[Chain]:
     ``E[K | X] = 4X`` is ``E[K | X = x] = 4x``.
     """
     formulas: dict[str, str] = {}
+    if not any(re.match(r"F(?:_\w+)?\([a-z]\)", str(chain[0].value)) for chain in chains):
+        chains = [_reworded(chain, partial(_with_cdfs, model)) for chain in chains]
     for chain in chains:
         name, formula = str(chain[0].value), str(chain[-1].value)
         is_new = re.fullmatch("[A-Z]", name) and name not in model and name not in formulas
@@ -137,6 +140,20 @@ def _in_terms_of(model: Dag, chains: list[Chain]) -> Iterator[Chain]:
         if given and given["name"] in model and given["name"] not in model.states:
             chain = _reworded(chain, partial(_at_a_value, given["name"]))
         yield chain
+
+
+def _with_cdfs(model: Dag, text: str) -> str:
+    """The text with P(X <= 2) for F_X(2), and for F(2) if X is the only variable."""
+    for call in calls_in(text):
+        name = model.variables[0] if call.name == "F" and not model.variables[1:] else call.name[2:]
+        if (
+            call.name in ("F", f"F_{name}")
+            and name in model
+            and call.key == (call.name, 1)
+            and not call.order
+        ):
+            text = text.replace(call.text, f"P({name} <= {call.arguments[0]})")
+    return text
 
 
 def _alone(name: str) -> str:

@@ -39,6 +39,7 @@ _OPERATION = re.compile(
     r"|squar|we get|we have)"
 )
 NUMBER = re.compile(r"-?[\d.]+(?:/\d+)?")
+_IN_DOLLARS = re.compile(r"(?<= )\$([^$`]+)\$(?!\w)")
 _ONE_CASE = re.compile(r"[^;]*?(?:[,;]\s*(?:and\s+)?0,?\s*(?:otherwise|elsewhere|else))?\s*")
 _VALUES = re.compile(r"\w+\s*[=≈][^=,;<>≤≥]+(?:,(?: |(?=-))(?:[^\w=<>≤≥∈]|[\d_π]|sqrt|pi)+)+")
 _REPR = re.compile(r"<(?:\w[\w ]* of [^:]*: |(?=\w+ ~))(.*)>", re.S)
@@ -159,7 +160,7 @@ def statements(line: object, number: int = 0) -> Iterator[Chain]:
         yield [Part("", line, number)]
         return
     text = "\n".join(" ".join(row.split()) for row in plain_text(line).splitlines() if row.strip())
-    text = re.sub(r"\n(?=[=≈∝+](?!>))", " ", text)
+    text = re.sub(r"\n(?=[=≈∝+](?!>))", " ", _IN_DOLLARS.sub(r"\1", text).rstrip("✓ "))
     text = _ALL_COUNTS.sub(r">= \1", _REPR.sub(r"\1", text) if _REPR.fullmatch(text) else text)
     pieces = [piece for piece in split(text, f"{_SO}|{_FULL_STOP}") if piece]
     pieces = pieces or ["it follows"] * bool(text)  # A line may be a lone "so".

@@ -78,6 +78,8 @@ class Work:
 
     def read(self, part: Part, label: str | None = None) -> Member:
         """Read a formula that is said to be the `label`."""
+        if self.is_a_set_up(part):  # It is one unknown, since its terms vary inside it.
+            return Member(part, Operand(self.term(f"G({part.value})"), source=part.value))
         self._define_terms(part.value)
         side = self.reader.read(part.value, self._title(part.line), label, part.sign == "~")
         return Member(part, side._replace(is_density=True) if self._densities(part.value) else side)
@@ -101,10 +103,13 @@ class Work:
         return f"line {line}" if self.is_worked else "the claim"
 
     def is_a_set_up(self, part: Part) -> bool:
-        """Whether a formula is like ∫ x f(x) dx, for an f that only the next formula gives."""
-        calls = (c for c in calls_in(str(part.value)) if c.key not in self.definitions.functions)
-        has_f = any(re.fullmatch(r"[fp](?:_\w+)?", call.name) and _is_named(call) for call in calls)
-        return self.model is None and has_f and bool(_CALCULUS.search(str(part.value)))
+        """Whether a formula is like ∫ x f(x) dx or ∑ k P(X = k), for an f or a P not given."""
+        text = str(part.value)
+        if self.model is not None or not _CALCULUS.search(text):
+            return False
+        calls = (c for c in calls_in(text) if c.key not in self.definitions.functions)
+        terms = (t for t in summaries_in(text) if "".join(t.split()) not in self.known)
+        return any(map(_is_named, calls)) or any(self.moments.are_in(self.term(t)) for t in terms)
 
     def term(self, text: str) -> sp.Expr:
         """The value of a term with no model, or else the symbol that stands for it."""
@@ -121,7 +126,7 @@ class Work:
             named = [call.text for call in calls if _is_named(call)]
             # Beside p(x | θ), p(θ) is a density and no product.
             named += [c.text for c in calls if named and re.fullmatch(r"[pπ]\(\w\)", c.text)]
-            terms = [*(() if _CALCULUS.search(text) else named), *summaries_in(text)]
+            terms = [*named, *summaries_in(text)]
             # What an earlier formula left unknown may have a value by now.
             terms_so_far = self.definitions.terms.items()
             self.definitions.terms = {
@@ -178,7 +183,7 @@ class Work:
 
 def _is_named(call: Call) -> bool:
     """Whether the notation tells a density, a distribution function or a generating function."""
-    return bool(re.match(r"[fpFMG]_[A-Z]\w*\(|[fpπ]\(\w+ ?[,|]|[fF]\([a-z]\)", call.text))
+    return bool(re.match(r"[fpFMG]_[A-Z]\w*\(|[fpπ]\(\w+ ?[,|]|[fFM]\([a-z]\)", call.text))
 
 
 def assuming(options: Options, *facts: Boolean) -> Options:

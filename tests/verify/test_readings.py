@@ -14,6 +14,7 @@ WORK = [
     "y = 2x + 1\nx = (y «-¦+» 1)/2\ndx/dy = 1/2",
     # An equation to be solved
     "∫_0^1 cx dx = c/2\nc/2 = 1\nc = «2¦1/2»",
+    "∫_0^1 Ax dx = A/2 = 1,\nso $A = «2¦1»$. ✓",
     "1 = ∫_0^1 kx^2 dx\n= k/3\nso k = «3¦2»",
     "l(λ) = n log λ - λs\ndl/dλ = n/λ - s = 0\nλ_MLE = «n/s¦s/n»",
     "y = 2x\ny = 6 - x\n2x = 6 - x\nx = «2¦3»",
@@ -36,7 +37,9 @@ WORK = [
     "Var(X) = np(1-p) = 10(0.3)(0.7)\n= 2.«1¦7»",
     "P(X ≥ 1) = 1 - P(X = 0)\n= 1 - (5/6)^2\n= «11¦25»/36",
     "p(θ | x) ∝ p(x | θ) p(θ)\n∝ θ^3 · θ(1-θ)\n= θ^«4¦3» (1-θ)",
+    "E[X] = ∑ k P(X = k)\n= 1(0.2) + 2(0.8)\n= 1.«8¦6»",
     # A new start
+    "(a) (x+1)^2\n= x^2 + 2x + 1\n(b) -(x-1)^2\n= 2x - x^2 «-¦+» 1",
     "z = (60 - 50)/10 = 1\nz = (45 - 50)/10 = «-¦»0.5",
     "x = 10, K = 1/2\nx = x + K(12 - x) = «11¦12»",
 ]
@@ -72,6 +75,7 @@ def test_right_work_that_stops_early_is_not_refuted(work):
         "l(p) = 3p - p^2\nl'(p) = 3 - 2p\n3 + 2p = 0\np = -3/2",
         "Var(X) = np(1-p) = 10(0.3)(0.3)\n= 0.9",
         "Var(2X) = 4Var(X) = 2 · 9\n= 18",
+        "F(y) = P(X < y/2) = P(2X < y)\nf(y) = 1/2",
         "X ~ N(0, 2)\nVar(X) = 2^2 = 4",
         "f(x) = x + x = 2x\ng(x) = 3x",
     ],
@@ -83,6 +87,17 @@ def test_a_line_that_is_right_under_a_doubtful_reading_only_is_undecided(work):
 def test_the_answer_vouches_for_a_range():
     assert sm.check_steps("m^2 = 1/4\nm = 1/2", against="1/2")
     assert sm.check_steps("m^2 = 1/4\nm = -1/2", against="1/2").status == "refuted"
+
+
+def test_the_answer_may_be_the_rounded_value_that_exact_work_ends_with():
+    assert sm.check_steps("p = 1 - Φ(1)\n≈ 0.1587", against="0.1587")
+    assert sm.check_steps("p = 1 - Φ(2)\n≈ 0.0228", against="0.1587").status == "refuted"
+
+
+def test_a_distribution_function_is_the_networks():
+    net, work = sm.model("X ~ Uniform(0, 4)"), "P(1 < X < 2) = F(2) - F(1)\n= 1/2 - «1/4¦1/3»"
+    assert sm.check_steps(version(work, r"\1"), against=net)
+    assert sm.check_steps(version(work, r"\2"), against=net).step == 1
 
 
 def test_solving_is_proved_only_if_it_ends_with_the_roots_that_it_began_with():

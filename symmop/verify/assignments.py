@@ -28,6 +28,8 @@ def same_state(claim: object, state: str) -> Verdict:
     try:
         match_state(claim, [state], "")
     except SymmopError:
+        if state_name(claim).casefold() == state.casefold():
+            return Verdict("undecided", "only the letter case differs; it may be another state")
         return Verdict("refuted", "the states differ", {}, state_name(claim), state)
     return Verdict("proved", "it is the same state")
 

@@ -77,7 +77,7 @@ def compared(claim: object, against: Any, options: Options) -> Verdict:
     from symmop.verify.solution_sets import check_solutions
     from symmop.verify.solutions import verdict_on
     from symmop.verify.statements import chains_of, items
-    from symmop.verify.tables import as_mapping, check_entries, check_table, combine
+    from symmop.verify.tables import as_assignment, check_entries, check_table, combine
 
     options = _assuming(options, getattr(against, "assumptions", sp.true))
     same = partial(compared, options=options)
@@ -86,7 +86,8 @@ def compared(claim: object, against: Any, options: Options) -> Verdict:
         def within(claim: object, value: object, tolerance: sp.Expr) -> Verdict:
             return compared(claim, value, options._replace(tolerance=tolerance))
 
-        return check_assignment(as_mapping(claim), against, options.tolerance, within)
+        claim = as_assignment(claim, against.assignment)
+        return check_assignment(claim, against, options.tolerance, within)
     if isinstance(against, Step):
         if isinstance(against.result, str):
             return same_state(claim, against.result)

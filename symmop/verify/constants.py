@@ -84,6 +84,8 @@ def up_to_a_constant(claim: Operand, answer: Operand, is_factor: bool, same: Sam
     kind = "factor" if is_factor else "term"
     if verdict and is_factor and values[k] == 0:
         return Verdict("undecided", "the answer is 0, which is proportional to nothing")
+    if verdict and is_factor and answer.is_density and values[k].is_negative:
+        return Verdict("undecided", "it is a negative multiple of the density; check its sign")
     if verdict.status == "refuted" and not variables and len(names) > 1:
         for name in sorted(claim.names & answer.names):
             if fit(formula, start, answer, [name], same)[0].status != "refuted":

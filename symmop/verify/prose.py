@@ -86,6 +86,7 @@ def sentence(typed: str) -> Sentence:
     whole = re.sub(r"=? ?[~∼](?= ?-?\d*\.\d+ ?%?$)", " ≈", whole).strip()
     whole = re.sub(r"^(?i:and|but|where|also|here),? (?=[^=]{1,40}[=≈])", "", whole)
     whole = re.sub(r"^[Ll]og[- ](?=likelihood|posterior)", "", whole) if ":" in whole else whole
+    whole = re.sub(r"(?<=[\w)]) \(([=≈][^()=≈]*)\)$", r" \1", whole)  # as in 2/13 (≈ 0.154)
     whole, is_rounded = _DIGITS.subn("", whole)
     whole = re.sub(r"(?<=\)) distribution$", "", whole.replace(" is proportional to ", " ∝ "))
     text, is_new = _without_opening(_without_comment(whole))

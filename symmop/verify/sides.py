@@ -22,14 +22,15 @@ from symmop.verify.densities import (
     states_its_support,
     where_it_matters,
 )
-from symmop.verify.equality.cells import summands
+from symmop.verify.equality.cells import rename, summands
 from symmop.verify.equality.compare import compare
 from symmop.verify.equality.overlaps import contradictions
 from symmop.verify.hints import likely_mistake
 from symmop.verify.operands import Operand
 from symmop.verify.units import in_any_unit
-from symmop.verify.verdict import OBSTACLES, Verdict, attempt
+from symmop.verify.verdict import OBSTACLES, Verdict, attempt, witness_text
 
+_SAY_THE_RANGE = "if the symbols are meant to be positive, or to lie in a range, say so in assume="
 _PIECES_PER_LIMIT = 200  # a MoP gets the limit on seconds once more for so many pieces
 
 
@@ -140,17 +141,38 @@ def _check_function(
         return Verdict("undecided", doubt)
     if verdict.claimed is sp.nan:
         # A MoP fixes the domain. With formulas, log(xy) = log x + log y may be meant for x, y > 0.
-        hint = "if the symbols are meant to be positive, or to lie in a range, say so in assume="
-        return replace(verdict, status="refuted") if is_mop else replace(verdict, hint=hint)
+        if is_mop:
+            return replace(verdict, status="refuted")
+        return replace(verdict, hint=_SAY_THE_RANGE)
     if verdict.status == "refuted" and wants_hint and options.hints:
         search = partial(likely_mistake, sides[0], sides[1], verdict, same)
         with suppress(*OBSTACLES):
             return replace(verdict, hint=in_time(search, "the hint", "formula_seconds", 1 / 4))
     if verdict and on_support:
         return replace(verdict, reason=f"{verdict.reason} on the support")
+    if verdict and not is_density and _has_ends(answer.function):
+        wider = partial(same, sides[1], sides[0], tolerance)
+        beyond = attempt(wider, "comparing the domains", "formula_seconds", 1 / 4)
+        if beyond.claimed is sp.nan and beyond.witness:
+            return _beyond_the_answer(verdict, beyond, answer.function)
     if verdict and any(map(_has_gaps, (claim.function, answer.function))):
         return replace(verdict, reason=f"{verdict.reason} wherever both are defined")
     return verdict
+
+
+def _beyond_the_answer(proof: Verdict, beyond: Verdict, answer: sp.Expr) -> Verdict:
+    """The verdict on a claim that also has values on a range where the answer has none.
+
+    Complex numbers may give the answer another real value there, as in √−3 √−5 = −√15.
+    """
+    place, value = witness_text(beyond), sp.nan
+    with suppress(*OBSTACLES):  # The condition of a case may not be real either.
+        value = rename(answer, beyond.witness or {})
+    if value.is_real and decide_sign(value - beyond.actual):
+        reason = f"the sides agree only where each root in the answer is real, and not at {place}"
+        return Verdict("undecided", reason, hint=_SAY_THE_RANGE)
+    reason = f"{proof.reason} wherever the answer is defined; at {place} only the claim is"
+    return replace(proof, reason=reason)
 
 
 def _beyond_rounding(
@@ -179,6 +201,12 @@ def _beyond_rounding(
         "one side is in floats, and rounding could explain the difference; "
         "compare exact values, or set tolerance=",
     )
+
+
+def _has_ends(function: sp.Expr) -> bool:
+    """Whether a formula may have no value on a whole range."""
+    roots = (power.base for power in function.atoms(sp.Pow) if not power.exp.is_Integer)
+    return any(part.free_symbols for part in (*roots, *function.atoms(sp.log, sp.asin, sp.acos)))
 
 
 def _has_gaps(function: sp.Expr | MoP) -> bool:

@@ -6,6 +6,7 @@ They need the question, and not only its answer: P(A | B) = 1/12 does not tell w
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 import sympy as sp
@@ -40,6 +41,7 @@ _JOINT = "this is the joint, not the conditional; divide by the probability of w
 _INDEPENDENT = "independence was assumed, and does not hold"
 _NO_PRIOR = "the prior was left out; this uses the likelihood alone"
 _NO_JACOBIAN = "the Jacobian of the change of variable is missing"
+_NO_ROOT = "this standardises with the variance; divide by the standard deviation"
 _OTHER_END = {sp.Lt: sp.Le, sp.Le: sp.Lt, sp.Gt: sp.Ge, sp.Ge: sp.Gt}
 
 
@@ -53,7 +55,17 @@ class Unnormalized(NamedTuple):
 def slips_of_question(model: Dag, question: sp.Expr) -> Slips:
     """The wrong answers to a question in P, E, Var and Cov."""
     value = partial(evaluate, model, given=read_given(model, None))
-    return _worked_out((words, partial(value, other)) for words, other in _misread(model, question))
+    others = ((words, partial(value, other)) for words, other in _misread(model, question))
+    return _worked_out(chain(others, [(_NO_ROOT, partial(_by_the_variance, question, value))]))
+
+
+def _by_the_variance(question: sp.Expr, value: Callable[[sp.Expr], sp.Expr]) -> sp.Expr | None:
+    """A normal probability with Φ((x − μ)/σ²) for each Φ((x − μ)/σ)."""
+    if not isinstance(question, Probability) or not (right := value(question)).has(sp.erf):
+        return None
+    event, given = question.args
+    (variance,) = {value(Variance(bound.lhs - bound.rhs, given)) for bound in event.atoms(sp.Rel)}
+    return right.replace(sp.erf, lambda z: sp.erf(z / sp.sqrt(variance)))
 
 
 def slips_of_posterior(posterior: object) -> Slips:

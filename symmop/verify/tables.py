@@ -4,15 +4,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import tee
+from itertools import takewhile, tee
 
 from symmop.core.derivation.steps import Cases
 from symmop.core.display.text import text
 from symmop.core.errors import SymmopError, listed, quoted
+from symmop.core.parsing.latex import plain_text
 from symmop.core.state_values import has_numbers, state_value
 from symmop.core.states import Setting, as_key, as_setting, match_state
 from symmop.core.variables import substitute
 from symmop.verify.assignments import same_state
+from symmop.verify.brackets import split
 from symmop.verify.hints import Slip
 from symmop.verify.reading import Reader
 from symmop.verify.statements import entries, is_relation, items, statements
@@ -34,6 +36,32 @@ def as_mapping(claim: object) -> object:
         if typed
         else claim
     )
+
+
+def as_assignment(claim: object, best: Mapping[str, object]) -> object:
+    """A typed optimum as a mapping: ``(A, B) = (1, 2)``, ``A* = B* = 1``, or a lone value."""
+    if not isinstance(claim, str):
+        return claim
+    spellings = {name.casefold(): name for name in best} | {name: name for name in best}
+    text = re.sub(r"^(?i:so|hence|thus|therefore),? ", "", plain_text(claim)).removesuffix(".")
+
+    def variable(typed: str) -> str | None:
+        stem = re.sub(r"^`(\w+)hat`$|^(\w+)(?:\u0302|\^?\(?\*\)?)$", r"\1\2", typed)
+        return spellings.get(typed) or spellings.get(stem)
+
+    sides = split(text, "=")
+    if len(sides) == 2 and len(items(sides[0])) == len(items(sides[1])) > 1 and text[0] == "(":
+        text = ", ".join(map(" = ".join, zip(*map(items, sides), strict=True)))
+    rows = []
+    for item in items(text):
+        parts = split(item, "=")
+        names = [*takewhile(bool, map(variable, parts[:-1]))]
+        rows += [f"{name} = {' = '.join(parts[len(names) :])}" for name in names] or [item]
+    if isinstance(typed := as_mapping(", ".join(rows)), Mapping):
+        return typed
+    (name, value), *others = best.items() or [("", "")]
+    is_value = len(rows) == 1 and (not isinstance(value, str) or re.fullmatch(r"\w+", rows[0]))
+    return {name: rows[0]} if is_value and not others else claim
 
 
 def check_table(claim: object, table: Cases, check: Check) -> Verdict:

@@ -49,6 +49,8 @@ class CaseParser(CalculusParser):
     def formula(self) -> sp.Expr:
         """Read a sum, and the cases that follow it if there are any."""
         start, value = len(self.domain), super().formula()
+        if self.sees(":") and {*self.signs_ahead()} <= {":", "=", "+", "-", "*", "/", "^"}:
+            self.fail("write a ratio or odds as a fraction, or a case with 'if'")
         if self.sees("if", "on", ",", ":"):
             value = self.cases(value)
             del self.domain[start:]
@@ -113,7 +115,9 @@ class CaseParser(CalculusParser):
 
     def only_variable(self) -> sp.Symbol:
         """The variable that ``on [0, 1)`` refers to. The formula must have exactly one."""
-        typed = {token.text for token in self.tokens if token.kind == "name"} or set(self.names)
+        names = (i for i, token in enumerate(self.tokens) if token.kind == "name")
+        typed = {self.tokens[i].text for i in names if not self.letter_as_function(i)}
+        typed = typed or set(self.names)
         if len(typed) != 1:
             self.fail("say which variable lies in the interval, as in 'if x in [0, 1)'")
         return sp.Symbol(typed.pop())

@@ -19,6 +19,7 @@ _IDIOMS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"[⩽≦]|(?<![<>=])=<(?![<>=])": "<=",
     r"[⩾≧]": ">=",
     r"\bzero(?=,? (?:otherwise|elsewhere)\b)": "0",
+    r"(?<=\))(?:₊|_\+|_[({]\+[)}])": "⁺",
     r"⌊": " floor(",
     r"⌈": " ceil(",
     r"[⌋⌉]": ")",

@@ -10,11 +10,12 @@ from symmop.core.limits import require
 from symmop.core.parsing.relations import is_whole
 from symmop.core.parsing.size_guards import expanded_terms
 from symmop.verify.equality.assumptions import excludes
+from symmop.verify.equality.asymptotics import limit_of
 from symmop.verify.equality.case_split import CALCULUS
 from symmop.verify.equality.cells import rename
 from symmop.verify.equality.factoring import factors, linear_in
 from symmop.verify.equality.integrals import antiderivative, between, integral_of
-from symmop.verify.equality.series import closed_form, limit_of
+from symmop.verify.equality.series import closed_form
 from symmop.verify.verdict import OBSTACLES
 
 _HIGHEST_ORDER = 20

@@ -25,13 +25,13 @@ from symmop.verify.equality.assumptions import (
     point_under,
     symbols_under,
 )
+from symmop.verify.equality.asymptotics import limit_of
 from symmop.verify.equality.case_split import SignRegion, branches
 from symmop.verify.equality.cells import rename
 from symmop.verify.equality.compare import compare as compare_functions
 from symmop.verify.equality.factoring import factors, linear_in
 from symmop.verify.equality.gaussian_terms import peak
 from symmop.verify.equality.quadrature import agrees
-from symmop.verify.equality.series import limit_of
 from symmop.verify.verdict import OBSTACLES
 
 #: These are continuous wherever they have a value.

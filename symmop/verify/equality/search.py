@@ -139,7 +139,7 @@ def _solved(formula: sp.Expr, x: sp.Symbol) -> list[Solution] | None:
             continue
         a, b, *c = found
         square = b**2 - 4 * a * c[0] if c else sp.S.Zero
-        levels = [(way * sp.sqrt(square) - b) / (2 * a) for way in (1, -1)] if c else [-b / a]
+        levels = [(way * _root(square, 2) - b) / (2 * a) for way in (1, -1)] if c else [-b / a]
         inner = [_undone(part, level, x) for level in levels]
         if None not in inner:
             flat = [sp.Eq(a, 0), sp.Eq(b * part + c[0] if c else b, 0)]
@@ -161,10 +161,10 @@ def _undone(part: sp.Expr, level: sp.Expr, x: sp.Symbol) -> list[Solution] | Non
     elif isinstance(part, sp.log):
         ways = [(sp.true, sp.exp(level))]
     elif is_root(part):
-        ways = [(level >= 0, level ** (1 / part.exp))]
+        ways = [(level >= 0, _root(level, part.exp))]
     elif part.exp.is_Integer:
         ways = [
-            (w**part.exp * level >= 0, w * (w**part.exp * level) ** (1 / part.exp))
+            (w**part.exp * level >= 0, w * _root(w**part.exp * level, part.exp))
             for w in (sp.S.One, -sp.S.One)
         ]
     else:
@@ -173,6 +173,11 @@ def _undone(part: sp.Expr, level: sp.Expr, x: sp.Symbol) -> list[Solution] | Non
     if any(solutions is None for _, solutions in found):
         return None
     return [([need, *more], value) for need, solutions in found for more, value in solutions or ()]
+
+
+def _root(value: sp.Expr, degree: sp.Expr | int) -> sp.Expr:
+    """A root of a value, where that is not negative. SymPy's √(−b²) is i|b|, which hides b = 0."""
+    return sp.S.Zero if value.is_nonpositive and degree > 0 else value ** (sp.S.One / degree)
 
 
 def _angles(zeros: list[sp.Expr]) -> Iterator[tuple[sp.Symbol, sp.Expr]]:

@@ -1,21 +1,15 @@
-"""Sums and products with symbolic or infinite limits, and limits, where they can be confirmed."""
-
-from collections.abc import Iterator
-from itertools import islice
+"""Sums and products with symbolic or infinite limits, where they can be confirmed."""
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
-from sympy.series.gruntz import mrv_leadterm
 
 from symmop.core.parsing.relations import is_whole
-from symmop.verify.equality.assumptions import excludes, in_signed_symbols
-from symmop.verify.equality.case_split import CALCULUS, SignRegion, branches
-from symmop.verify.equality.cells import Point, enclose_at, points_in
+from symmop.verify.equality.assumptions import excludes
+from symmop.verify.equality.asymptotics import NOT_SMOOTH, limit_of
+from symmop.verify.equality.case_split import CALCULUS
 from symmop.verify.equality.compare import compare
 
-_FAR = (sp.Integer(10) ** 40, sp.exp(10**12))  # A logarithm needs the second.
 _MOST_SKIPPED = 20  # terms at the start of a known series
-_KINKS = (sp.Piecewise, sp.Abs, sp.Max, sp.Min, sp.Heaviside, sp.floor)
 
 
 def closed_form(
@@ -69,7 +63,7 @@ def _power_series(term: sp.Expr, j: sp.Symbol, last: sp.Expr) -> sp.Expr | None:
     """
     parts = sp.sift(sp.Mul.make_args(term), lambda f: f.is_polynomial(j) is True, binary=True)
     weight, g = (sp.Mul(*part) for part in parts)
-    ratio = None if g.has(*_KINKS) else _ratio(g, j)
+    ratio = None if g.has(*NOT_SMOOTH) else _ratio(g, j)
     if ratio is None:
         return None
     top, bottom = (sp.Poly(part, j) for part in ratio.as_numer_denom())
@@ -127,54 +121,3 @@ def _by_induction(
     step = formula.xreplace({j: j + 1}), join(formula, term.xreplace({j: j + 1}))
     holds = all(compare(*sides, is_density=False, assumed=known) for sides in (start, step))
     return formula if holds else None
-
-
-def limit_of(
-    formula: sp.Expr, x: sp.Symbol, point: sp.Expr, sides: str, known: Boolean
-) -> sp.Expr | None:
-    """SymPy's finite limit from the `sides` "+" and "-", if values nearby confirm it."""
-    d = sp.Dummy("#", positive=True)
-    ways = [point + (1 if side == "+" else -1) / d for side in sides]
-    limits = set()
-    for near in [d * sp.sign(point)] if point.is_infinite else ways:
-        approach = formula.xreplace({x: near})
-        forth, back = in_signed_symbols(known, approach)
-        approach = _in_the_end(approach.xreplace(forth), d)
-        if approach is None:
-            return None
-        value = sp.limit(approach, d, sp.oo)
-        if value.has(sp.Limit, sp.AccumBounds, sp.I, sp.oo, -sp.oo, sp.zoo, sp.nan):
-            return None
-        points = [*islice(points_in({}, approach.free_symbols - {d}), 4)]
-        for at in [*points, *_degenerate(approach, d, points[0])]:
-            if at not in points and value.xreplace(at).has(sp.zoo, sp.nan):
-                continue
-            gaps = (enclose_at((approach - value).xreplace(at), {d: far}, 1024) for far in _FAR)
-            if not any(gap is not None and abs(gap).b < 1e-9 for gap in gaps):
-                return None
-        limits.add(value.xreplace(back))
-    return limits.pop() if len(limits) == 1 else None
-
-
-def _degenerate(formula: sp.Expr, d: sp.Symbol, point: Point) -> Iterator[Point]:
-    """Values of the parameters at which a part of a formula loses its leading term for large d.
-
-    SymPy's limit assumes that none does. It gives 1 for (a d + 1)/(a d + 2), also if a = 0.
-    """
-    parts = (p.exp * sp.log(p.base) if p.exp.has(d) else p.base for p in formula.atoms(sp.Pow))
-    for lead in {*parts, *(call.args[0] for call in formula.atoms(sp.Function))}:
-        if lead.free_symbols > {d}:
-            while lead.has(d):
-                lead = mrv_leadterm(lead, d)[0]
-            for a in lead.free_symbols if lead.is_zero is not False else ():
-                others = {b: value for b, value in point.items() if b != a}
-                yield from (others | {a: root} for root in sp.solve(lead.xreplace(others), a))
-
-
-def _in_the_end(formula: sp.Expr, d: sp.Symbol) -> sp.Expr | None:
-    """The smooth formula that holds for all large d, unless that depends on another symbol."""
-    if not formula.has(*_KINKS):
-        return None if formula.has(*CALCULUS) else formula
-    parts = [*branches(formula, SignRegion({d.name: (sp.S.Zero, sp.oo)}))]
-    last = [smooth for region, smooth in parts if region.cell[d.name][1] is sp.oo]
-    return last[0] if len(last) == 1 and not last[0].has(*_KINKS, *CALCULUS) else None

@@ -79,6 +79,13 @@ import symmop as sm
         ("∫_(-1)^1 sqrt(x^2) dx", "1", "", "proved"),
         ("∫_0^1 floor(2x) dx", "0", "", "undecided"),
         ("lim_(n→∞) p^n", "0", "0 < p <= 1", "undecided"),
+        ("lim_(x→∞) 1/(1 + x^2 sin(x)^2)", "0", "", "undecided"),  # It is 1 at each multiple of π.
+        ("lim_(x→∞) (x + sin(x))/x", "1", "", "proved"),
+        ("lim_(x→∞) (x^a + x^50)/x^50", "1", "a > 0", "undecided"),
+        ("lim_(x→∞) (x^a + x^50)/x^50", "1", "a < 40", "proved"),
+        ("lim_(x→∞) (e^(ax) + e^(50x))/e^(50x)", "1", "a > 0", "undecided"),
+        ("lim_(x→0) x/(x + a^2 + b^2)", "0", "", "undecided"),
+        ("lim_(x→∞) sqrt(10^50 - x)/x", "0", "", "undecided"),
         ("lim_(x→∞) e^(-a^2 x)", "0", "", "undecided"),
     ],
 )

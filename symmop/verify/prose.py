@@ -5,12 +5,18 @@ others stay in the text, where the grammar refuses them or doubts them.
 """
 
 import re
+from contextlib import suppress
+from decimal import Decimal
 from typing import NamedTuple
 
+import sympy as sp
+
+from symmop.core.numbers import exact
 from symmop.core.parsing.arithmetic import CALLS
 from symmop.core.parsing.relations import NO_SOLUTION
 from symmop.core.parsing.spelling import GREEK
 from symmop.verify.brackets import outside_brackets
+from symmop.verify.verdict import OBSTACLES
 
 #: One of these shows that some words are English, and no product of names.
 _ENGLISH = re.compile(
@@ -18,7 +24,7 @@ _ENGLISH = re.compile(
     r"|because|as|use|note|recall|given|gives?|get|have|must|answer|ans|solution|bayes|symmetry"
     r"|independen\w+|total|rule|parts|add|subtract|divide|multiply|expand|simplify|substitute"
     r"|check|suppose|assume|second|third|step|again|similarly"
-    r"|think|got|pmf|formula|theorem|law|definition|linearity"
+    r"|think|got|found|pmf|formula|theorem|law|definition|linearity"
     r"|solve|differentiate|normali[sz]e|[a-z]{2,}ing)\b(?![(\[_])",
     re.I,
 )
@@ -28,7 +34,7 @@ _CHANGES_A_VALUE = re.compile(
     re.I,
 )
 _MATHEMATICS = "|".join([*CALLS, *GREEK, "const", "lim", "for", "otherwise"])
-_SHORT_WORD = "(?i:is|by|to|of|we|it|as|be|my|an|i(?= got))"
+_SHORT_WORD = "(?i:is|by|to|of|we|it|as|be|my|an|i(?= g[eo]t| found))"
 _WORD = rf"(?!(?:{_MATHEMATICS})\b)(?:[A-Za-z][a-z'’-]{{2,}}|{_SHORT_WORD})"
 _WORDS = re.compile(rf"(?:(?:a )?{_WORD}[,:]? (?![-+] |[*/^=≈∝~<>≤≥|]))+")
 _SIGN = re.compile(r"[=≈≃∝~∼<>≤≥≠∈]|\bin [(\[{]")
@@ -36,7 +42,10 @@ _NUMBERING = re.compile(
     r"(?:\(?(?:[a-h]|i+|iv)\)|\d\d?[.)]|(?i:step|part|case) \w+[:.)]|H_?[01a]:) (?=[\w∫∑√(|]|-\S)"
 )
 _CLAUSE = re.compile(r"([^,:]+)([,:]) (?=\S)")
-_VERB = re.compile(r".*\b(is|are|equals|gives|yields|get|got|obtain|have)(?: an?(?= [A-Z]\w))?:? ")
+_VERB = re.compile(
+    r".*\b(is|are|equals|with probability|gives|yields|get|got|found|obtain|have)"
+    r"(?: an?(?= [A-Z]\w))?:? "
+)
 _IS = re.compile(r"([^\W\d][^=≈∝<>+*/^]*?) (?:is|equals|has(?= an? ))(?: an?(?= [A-Z]\w))? (.*)")
 _GIVES_A_VALUE = re.compile(r"(?:[+*/^] ?\w+|[)\]]) (?:is|equals) [-(]?\d")
 _GOES_ON = re.compile(r"(?i:which|this|that|it) (?:is|equals) ")
@@ -44,7 +53,7 @@ _BRACKET = re.compile(r"(?<=[^-+*/^=≈∝]) [(\[]_+[)\]](?=$| [=≈∝])")
 _REASON = re.compile(
     rf",? (?:(?:by|as|using) {_WORD}|since |because |as \w ?[<>≤≥]|which is [a-z ]+$)[^=≈∝]*$"
 )
-_ROUGHLY = re.compile(r"(?:= ?|^)(?i:approximately|approx\.?|about|roughly) ")
+_ROUGHLY = re.compile(r"(?:= ?|^)(?i:approximately|approx\.?|about|around|roughly|circa|ca\.) ")
 _DIGITS = re.compile(
     r",? [(\[]?(?:(?:rounded |correct )?to )?\d ?"
     r"(?:d\.?p|s\.?f|decimal places?|sig(?:nificant|\.)? fig(?:ure)?s?)\.?[)\]]?$"
@@ -55,6 +64,10 @@ _BECAUSE = re.compile(
 )
 #: A root that is struck out. The line that keeps the others says the same.
 _REJECTED = re.compile(r"[^\W\d] ?= ?[^=,]* is (?:extraneous|rejected|impossible|spurious|invalid)")
+_RESTATED = re.compile(
+    r"(?P<head>.*(?:[=≈:]|\bis) ?)?(?P<first>[^=≈:]{1,80}?)"
+    r"(?: \((?P<bracketed>[-\d./ %]+)\)|,? (?:or|i\.e\.,?) (?P<other>[-\d./ %]+?))\.?"
+)
 _SETTING = re.compile(r"(?:For|In|After|With) [\w ]*[a-z]{3}")
 _LONG_NAME = re.compile(rf"{_WORD}(?: {_WORD}){{1,2}}(?= ?[=≈] )")
 _AT_A_VALUE = re.compile(r"^(?i:at|if|when|with|for) (\w+ ?= ?[^=<>≤≥:,]+)[,:] (?=[^=,]+[=≈])")
@@ -87,6 +100,7 @@ def sentence(typed: str) -> Sentence:
     whole = re.sub(r"^(?i:and|but|where|also|here),? (?=[^=]{1,40}[=≈])", "", whole)
     whole = re.sub(r"^[Ll]og[- ](?=likelihood|posterior)", "", whole) if ":" in whole else whole
     whole = re.sub(r"(?<=[\w)]) \(([=≈][^()=≈]*)\)$", r" \1", whole)  # as in 2/13 (≈ 0.154)
+    whole = re.sub(r"\b((?i:it|that))['’]s ", r"\1 is ", whole)
     whole, is_rounded = _DIGITS.subn("", whole)
     whole = re.sub(r"(?<=\)) distribution$", "", whole.replace(" is proportional to ", " ∝ "))
     text, is_new = _without_opening(_without_comment(whole))
@@ -105,6 +119,31 @@ def sentence(typed: str) -> Sentence:
     found = _BECAUSE.search(whole) if words else None
     reason = re.sub("(?:is|must be) positive", "> 0", found[1]) if found else ""
     return Sentence(_ROUGHLY.sub("≈ ", text), words, is_new or opens, opens, reason)
+
+
+def without_restatement(line: str) -> str:
+    """A last line without a decimal that only says its result again, and is no factor.
+
+    >>> without_restatement("P = 1/3 (0.33)"), without_restatement("P = 1/3 (0.3)")
+    ('P = 1/3', 'P = 1/3 (0.3)')
+    """
+    found = _RESTATED.fullmatch(line)
+    pair = (found["first"], found["bracketed"] or found["other"]) if found else ()
+    for decimal, result in zip(reversed(pair), pair, strict=True):
+        if found and decimal != result and _rounds(decimal, result):
+            return (found["head"] or "") + result
+    return line
+
+
+def _rounds(decimal: str, formula: str) -> bool:
+    """Whether a decimal is the value of a formula, exactly or to two digits or more."""
+    if found := re.fullmatch(r"(-?\d*\.\d+|-?\d+(?= ?%)) ?(%?)", decimal):
+        _, digits, exponent = Decimal(found[1]).as_tuple()
+        with suppress(*OBSTACLES):
+            gap = abs(exact(formula, "the result") - exact(decimal, "the result"))
+            unit = sp.S(10) ** (int(exponent) - 2 * len(found[2]))
+            return bool(gap == 0 or (digits[1:] and gap <= unit / 2))
+    return False
 
 
 def is_prose(text: str) -> bool:
@@ -170,4 +209,4 @@ def _after_words(text: str) -> tuple[str, bool]:
         return text, False
     if _GOES_ON.match(text):
         return f"= {rest}", False
-    return rest, verb[1] in ("is", "are", "equals")
+    return rest, verb[1] in ("is", "are", "equals", "with probability")

@@ -105,9 +105,10 @@ def lines_of(text: str) -> list[str]:
 
 def chains_of(lines: Sequence[object]) -> list[Chain]:
     """The statements of some lines. One that starts with a sign, or has none, goes on the last."""
-    from symmop.verify.prose import is_idle, is_prose
+    from symmop.verify.prose import is_idle, is_prose, without_restatement
 
-    numbered = enumerate(_without_tags(lines))
+    last = [without_restatement(x) if isinstance(x, str) else x for x in lines[-1:]]
+    numbered = enumerate(_without_tags([*lines[:-1], *last]))
     found = [chain for number, line in numbered for chain in statements(line, number)]
     remarks = [not c[1:] and isinstance(c[0].value, str) and is_prose(c[0].value) for c in found]
     chains: list[Chain] = []

@@ -12,6 +12,7 @@ from symmop.core.derivation.steps import Step
 from symmop.core.distribution import Distribution
 from symmop.core.errors import ModelError, quoted, unknown
 from symmop.core.numbers import rational
+from symmop.core.state_values import state_value
 from symmop.inference.results import Explanation, Posterior
 from symmop.marking.sheets import fold
 from symmop.network.network import Network
@@ -20,6 +21,7 @@ from symmop.network.notation.statements import at_line
 from symmop.network.questions.answers import evaluate, read_question
 from symmop.network.questions.given import read_given
 from symmop.nodes.probabilities import Probabilities
+from symmop.regions.counts import CountDistribution
 from symmop.verify.brackets import split
 from symmop.verify.claims import compared, options_of
 from symmop.verify.model_terms import has_summary
@@ -68,7 +70,7 @@ class KeyQuestion(NamedTuple):
 
 def answer_step(name: str, answer: object) -> Step:
     """A last step that states an answer, which is a state or a formula."""
-    value = sp.Symbol(answer) if isinstance(answer, str) else sp.S(answer)
+    value = state_value(answer) if isinstance(answer, str) else sp.S(answer)
     is_irrational = value.is_number and not value.is_Rational
     note = f"That is about {value.evalf(6)}." if is_irrational else ""
     return Step("equal", name, value, details={"heading": "The answer"}, note=note)
@@ -163,9 +165,10 @@ def _about_a_distribution(
     posterior = network.posterior(targets, given)
     steps = partial(_steps, posterior)
     if kind in _LAWS:
-        return question(
-            posterior, slips=partial(slips_of_posterior, posterior), working=partial(steps, {})
-        )
+        # The steps of a count stop at its generating function.
+        pmf = {"pmf": posterior.as_expr()} if isinstance(posterior, CountDistribution) else {}
+        question = partial(question, working=partial(steps, pmf))
+        return question(posterior, slips=partial(slips_of_posterior, posterior))
     law = posterior.distribution() if isinstance(posterior, Probabilities) else posterior
     if kind == "mgf":
         mgf = sp.S(law.mgf())  # Its cases are for t = 0, and for where it diverges.

@@ -14,6 +14,8 @@ KEY = r"""
 W ~ {dry: 3/4, wet: 1/4}
 T ~ Exponential(1) if W = dry else Exponential(2)
 X ~ Uniform(0, 2)
+N ~ Poisson(3)
+K ~ Binomial(4, 1/2)
 q1: P(W = dry) [rounded]
 q2: variance of X
 q3: density of X^2
@@ -21,9 +23,12 @@ q4: cdf of X
 q5: median of T given W = wet
 q6: mgf of T given W = dry
 q7: mode of W given T > 1
+q8: distribution of N
+q9: mode of K
 \input_8%: 6x(1-x)
 """
-ENDS = ["3/4", "1/3", "1/(4*sqrt(", "X/2", "0.346574", "1/(1 - t)", "W = dry", "6x(1-x)"]
+ENDS = ["3/4", "1/3", "1/(4*sqrt(", "X/2", "0.346574", "1/(1 - t)", "W = dry"]
+ENDS += ["3**N", "K = 2", "6x(1-x)"]
 
 
 @pytest.fixture(scope="module")

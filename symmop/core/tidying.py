@@ -18,8 +18,11 @@ _SWEEPS = 3
 
 
 @lru_cache(1024)
-def tidied(value: sp.Expr, known: Boolean = sp.true) -> sp.Expr:
+def tidied(value: sp.Expr, known: Boolean = sp.true, is_printed: bool = False) -> sp.Expr:
     """The same value in its shortest form, with factors that are positive where `known` holds.
+
+    SymPy would print (b - a)² as (-a + b)². So such a square is (a - b)², unless it `is_printed`
+    by our own printers.
 
     >>> x, a, b = sp.symbols("x a b")
     >>> tidied(a / (a - b) - x / (a - b), (a < x) & (x < b))
@@ -35,7 +38,7 @@ def tidied(value: sp.Expr, known: Boolean = sp.true) -> sp.Expr:
     if not is_worth_rewriting(value):
         return value
     forms = dict.fromkeys(map(_one_exponential, _forms(with_squares(value))))
-    return min((_turned(form, inner_point(known)) for form in forms), key=_length)
+    return min((_turned(form, inner_point(known), is_printed) for form in forms), key=_length)
 
 
 def _is_plain_number(value: sp.Expr) -> bool:
@@ -121,7 +124,7 @@ def with_squares(value: sp.Expr) -> sp.Expr:
     return value.xreplace({e: sp.exp(rewritten(e.exp)) for e in value.atoms(sp.exp)})
 
 
-def _turned(product: sp.Expr, point: Point) -> sp.Expr:
+def _turned(product: sp.Expr, point: Point, is_printed: bool) -> sp.Expr:
     """A product with its negative sums turned round, and with no minus in front of a difference."""
 
     def is_negative(base: sp.Expr) -> bool:
@@ -135,7 +138,9 @@ def _turned(product: sp.Expr, point: Point) -> sp.Expr:
     scale, factors = product.as_coeff_mul()
     pairs = [factor.as_base_exp() for factor in factors]
     sums = [i for i, (base, power) in enumerate(pairs) if base.is_Add and power.is_Integer]
+    squares = {i for i in sums if pairs[i][1].is_even and not is_printed}
     turned = {i for i in sums if is_negative(pairs[i][0])}
+    turned ^= {i for i in squares if _starts_with_minus(pairs[i][0] * (-1 if i in turned else 1))}
     if (scale * sp.prod((-1) ** pairs[i][1] for i in turned)).is_negative:
         signs = ({t.could_extract_minus_sign() for t in pairs[i][0].args} for i in sums)
         mixed = [i for i, s in zip(sums, signs, strict=True) if len(s) > 1 and pairs[i][1].is_odd]
@@ -149,6 +154,10 @@ def _turned(product: sp.Expr, point: Point) -> sp.Expr:
     rest = sp.Mul(*parts)
     is_scaled_sum = rest.is_Add and abs(scale) != 1  # SymPy would multiply it out.
     return sp.Mul(scale, rest, evaluate=False) if is_scaled_sum else scale * rest
+
+
+def _starts_with_minus(total: sp.Expr) -> bool:
+    return bool(total.as_ordered_terms()[0].could_extract_minus_sign())
 
 
 @lru_cache(1024)

@@ -23,7 +23,7 @@ from symmop.nodes.laws import NormalLaw
 from symmop.nodes.node import Node
 from symmop.nodes.normal import Normal
 from symmop.nodes.notation import NotationPrinter, by_settings, line_latex, name_text
-from symmop.nodes.written import Event
+from symmop.nodes.written import Event, Written
 
 N = TypeVar("N", bound=Node)
 F = TypeVar("F", bound=ShownFactor)
@@ -42,7 +42,13 @@ def label(node: Node, evidence: Evidence | None = None) -> str:
         evidence_text({name: seen[name]}) if name in seen else name
         for name in (node.name, *node.parents)
     )
-    return f"{'P' if node.states else 'f'}({child}{' | ' * bool(parents)}{', '.join(parents)})"
+    letter = "P" if is_discrete(node) else "f"
+    return f"{letter}({child}{' | ' * bool(parents)}{', '.join(parents)})"
+
+
+def is_discrete(node: Node) -> bool:
+    """Whether a node has probabilities, and no density."""
+    return bool(node.states) or (isinstance(node, Written) and node.is_count)
 
 
 def line_of(node: Node) -> dict[str, object]:

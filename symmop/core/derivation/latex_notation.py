@@ -9,9 +9,22 @@ from symmop.core.derivation.notation import TextNotation
 from symmop.core.display.conditions import condition_latex
 from symmop.core.display.latex import latex_name, latex_text, latex_words
 from symmop.core.display.tables import grid_latex, value_latex
+from symmop.core.display.text import SHORT_SUM
 
 _NAME = 15
 _LINE = 85  # printed characters, roughly, that fit across a page
+_ROW = 65  # of those, what one side of an equation may take
+#: What stands in for each piece of LaTeX when a formula is measured.
+_WIDTHS = (
+    (r"\\\\(\[[\w.]+\])?", "\n"),
+    (r"\\begin\{array\}\{\w+\}|\\begin\{\w+\}", "⟨"),
+    (r"\\end\{\w+\}", "⟩"),
+    (r"\\frac", "÷"),
+    (r"\\(left|right|displaystyle|text|mathrm|operatorname)", ""),
+    (r"[-+=]|\\(q?quad|exp|log|max|int|sum|[lg]eq|[lg]t|mid|approx|ldots)", "xx"),
+    (r"\\[A-Za-z]+", "x"),
+    (r"\\,|\{\}|[&^_ ]", ""),
+)
 #: The signs that a label may hold, such as that of ``P(X <= 1 | K=2)``.
 _SIGNS = {
     " | ": r"\mid ",
@@ -45,7 +58,28 @@ class LatexNotation(TextNotation):
     proportional, about, has_bars = r" \propto ", r" \approx ", True
 
     def atom(self, value: object) -> str:
-        return value_latex(self.shown(value), self.full)
+        """A value. If it is wider than the page, its longest sum is set on several lines."""
+        whole = value_latex(value := self.shown(value), self.full)
+        if self.full or not isinstance(value, sp.Expr) or _width(whole) <= _ROW:
+            return whole
+        if value.is_Add and len(value.args) <= SHORT_SUM:
+            return self.joined([*map(self.atom, value.as_ordered_terms())])
+        sums = [factor for factor in value.args if value.is_Mul and factor.is_Add]
+        if not sums:
+            return whole
+        longest = max(sums, key=sp.count_ops)
+        scale = sp.Mul(*(factor for factor in value.args if factor is not longest))
+        return {1: "", -1: "-"}.get(scale, self.atom(scale)) + self.brackets(self.atom(longest))
+
+    def joined(self, items: Sequence[str], sign: str = " + ") -> str:
+        rows = [*items[:1]]
+        for item in items[1:]:
+            addition = super().joined(["", item], sign)
+            if _width(rows[-1] + addition) > _ROW:
+                rows.append(r"\quad {}" + addition)
+            else:
+                rows[-1] += addition
+        return _aligned([f"&{row}" for row in rows]) if rows[1:] else "".join(rows)
 
     def by_states(self, rows: Sequence[tuple[str, str]]) -> str:
         rows = [(value, states and rf"\text{{if }} {states}") for value, states in rows]
@@ -55,12 +89,13 @@ class LatexNotation(TextNotation):
         return rf"\left\lbrace \begin{{array}}{{ll}} {lines} \end{{array}} \right."
 
     def region(self, condition: sp.Basic) -> str:
-        return condition_latex(condition, self.full)
+        return condition_latex(self.shown(condition), self.full)
 
     def stack(self, operation: str, lines: Sequence[str]) -> str:
         if operation == "sum":
             lines = [lines[0], *(f"{{}}{'' if s.startswith('-') else '+'} {s}" for s in lines[1:])]
-        array = r"\begin{array}{l} " + r" \\ ".join(lines) + r" \end{array}"
+        array = r"\begin{array}{l} " + r" \\[1ex] ".join(rf"\displaystyle {s}" for s in lines)
+        array += r" \end{array}"
         if operation == "cases":
             return rf"\left\lbrace {array} \right."
         return self.maximum(array) if operation == "max" else array
@@ -75,11 +110,11 @@ class LatexNotation(TextNotation):
         return r"\ ".join(latex_words(words.replace("…", "...")))
 
     def variable(self, name: str) -> str:
-        return latex_name(name)
+        return latex_name(self.lettered(name))
 
     def name(self, name: str) -> str:
         """A label such as ``f(U=1 | W)``. Every part between its signs is escaped."""
-        if name.isidentifier():
+        if (name := self.lettered(name)).isidentifier():
             return latex_name(name)
 
         def token(match: re.Match[str]) -> str:
@@ -109,11 +144,15 @@ class LatexNotation(TextNotation):
             steps = self.first([rf"\, d{self.variable(name)}" for name in variables])
             limits = f"_{{{where}}}" if events else self.limits(*ends) if ends else ""
             return f"{sign}{limits} {operand} {''.join(steps)}"
+        if ends:
+            return rf"\sum_{{{over}={self.atom(ends[0])}}}^{{{self.atom(ends[1])}}} {operand}"
         over += rf"\colon {where}" * bool(events)
         sign = {"sum": r"\sum", "max": r"\max", "argmax": r"\operatorname*{arg\,max}"}[kind]
         return rf"{sign}_{{{over}}} {operand}"
 
     def definition(self, words: str, latex: str) -> str:
+        for name, letter in self.letters.items():
+            latex = latex.replace(latex_name(name), letter, 1)
         return latex
 
     def limits(self, low: sp.Expr, high: sp.Expr) -> str:
@@ -149,14 +188,14 @@ class LatexNotation(TextNotation):
         return self.indent + (self.after(lead, line) if lead else line)
 
     def after(self, lead: str, line: str) -> str:
-        if _width(lead) + _width(line) > _LINE:
-            return rf"\begin{{aligned}} &{lead}\colon \\ &\qquad {line} \end{{aligned}}"
+        if _width(lead) + _width(line) > _LINE - _NAME // 2 or line.startswith(r"\begin{aligned}"):
+            return _aligned([rf"&{lead}\colon", rf"&\qquad {line}"])
         return rf"{lead}\colon\quad {line}"
 
     def implies(self, premise: str, conclusion: str) -> str:
-        if len(premise + conclusion) < 300:
+        if _width(premise + conclusion) < _ROW + _NAME:
             return rf"{premise} \quad\Rightarrow\quad {conclusion}"
-        return rf"\begin{{aligned}} &{premise} \\ &\Rightarrow\quad {conclusion} \end{{aligned}}"
+        return _aligned([f"&{premise}", rf"&\Rightarrow\quad {conclusion}"])
 
     def fraction(self, top: str, bottom: str) -> str:
         return rf"\frac{{{top}}}{{{bottom}}}"
@@ -172,17 +211,30 @@ class LatexNotation(TextNotation):
                 used = _width(first) * is_name + _width(side)
             else:
                 rows[-1] += f" = {side}"
-        if len(rows) == 1:
-            return " = ".join(sides)
-        return r"\begin{aligned} " + r" \\ ".join(rows) + r" \end{aligned}"
+        return _aligned(rows) if rows[1:] else " = ".join(sides)
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         return grid_latex(header, rows, len(rows), most=2 * self.most_rows)
 
 
+def _aligned(rows: Sequence[str]) -> str:
+    return r"\begin{aligned} " + r" \\ ".join(rows) + r" \end{aligned}"
+
+
 def _width(formula: str) -> int:
     """About how many characters a formula takes when it is printed."""
-    rows = formula.split(r"\\")
-    return max(
-        len(re.sub(r"\\(left|right|begin.\w+|end.\w+)|[{}^_ ]|(?<=\\)[a-z]+", "", r)) for r in rows
-    )
+
+    def widest(parts: Iterable[str]) -> str:
+        return max(parts, key=len)
+
+    for pattern, stand_in in _WIDTHS:
+        formula = re.sub(pattern, stand_in, formula)
+    count = 1
+    while count:  # From the inside out, each group gives way to as many characters as it takes.
+        formula, fractions = re.subn(
+            r"÷\{([^{}]*)\}\{([^{}]*)\}", lambda m: widest(m.groups()), formula
+        )
+        formula, arrays = re.subn("⟨([^⟨⟩{}]*)⟩", lambda m: widest(m[1].split("\n")), formula)
+        formula, groups = re.subn(r"(?<![÷}])\{([^{}]*)\}", r"\1", formula)
+        count = fractions + arrays + groups
+    return len(re.sub("[{}]", "", formula))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from symmop.core.derivation.notation import TextNotation
+from symmop.core.derivation.series import coefficient_lines, series_lines
 from symmop.core.derivation.terms import variables_of
 from symmop.core.derivation.values import is_short
 from symmop.core.derivation.working import (
@@ -62,6 +63,10 @@ def heading(step: "Step") -> str:
 
 def formulas(step: "Step", write: TextNotation) -> list[str]:
     """The step as lines of mathematics."""
+    return [*_by_rule(step, write), *coefficient_lines(step, write)]
+
+
+def _by_rule(step: "Step", write: TextNotation) -> list[str]:
     name, details, variable = write.called(step.name, step.result), step.details, str(step.variable)
     product = write.product(step.inputs)
     if step.rule == "given" and write.question and _is_spelt_out(step, write.question):
@@ -76,6 +81,8 @@ def formulas(step: "Step", write: TextNotation) -> list[str]:
         return _stationary_points(step, write)
     result = _result(step, write)
     match step.rule:
+        case "sum" if details.get("series"):
+            return series_lines(step, name, result, write)
         case "sum":
             return [write.equation(name, total(step.inputs, [variable], [], write), result)]
         case "maximize":

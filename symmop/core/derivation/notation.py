@@ -1,40 +1,25 @@
-"""The notation in which a derivation is written as plain text. That for LaTeX extends it."""
+"""How a page writes the values of steps: tables, regions, cases and products."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
 
 from symmop.core.derivation.terms import NamedLaw, RegionTerm, Terms, variables_of
+from symmop.core.derivation.text_signs import WIDTH, TextSigns
 from symmop.core.derivation.values import Value, as_terms, is_short, with_phi
-from symmop.core.display.conditions import condition_text
 from symmop.core.display.tables import Cases
-from symmop.core.display.text import Literal, plain_name, text
-from symmop.core.tidying import inner_point, tidied, with_signs
+from symmop.core.display.text import Literal, text
+from symmop.core.tidying import inner_point, tidied
 
-if TYPE_CHECKING:
-    from symmop.core.derivation.steps import Question
-
-
-_WIDTH = 90  # characters of text that one line of a formula may take
-_NAME = 20  # characters of a left side that is never left alone on its line
 _FEW_PIECES = 4  # of a MoP that is worth writing in factors
 
 
-class TextNotation:
-    """Formulas as plain text. A value that takes several lines is indented under its sign."""
-
-    times, given, space, indent, at_least = " * ", " at ", " ", "    ", ">= "
-    proportional, about, has_bars = " ∝ ", " ≈ ", False
-
-    def __init__(self, full: bool, question: "Question | None" = None) -> None:
-        self.full, self.question = full, question
-        self.known = question.assumptions & question.facts if question else sp.true
-        self.most_rows, self.most_terms = (10**9, 10**9) if full else (8, 4)
+class TextNotation(TextSigns):
+    """Values in the signs of plain text. The notation for LaTeX replaces only the signs."""
 
     def value(self, value: object) -> str:
         """Any value of a step, with a long maximum or sum broken into one term a line."""
@@ -45,10 +30,10 @@ class TextNotation:
             value = as_terms(value)
         if isinstance(value, Terms):
             return self.terms(value)
-        if isinstance(value, sp.Piecewise) and (len(text(value)) > _WIDTH or not value.has(Str)):
+        if isinstance(value, sp.Piecewise) and (len(text(value)) > WIDTH or not value.has(Str)):
             return self.choices(value)
         if isinstance(value, sp.Max | sp.Add | sp.Tuple):
-            is_long = len(value.args) > self.most_terms or len(text(value)) > _WIDTH
+            is_long = len(value.args) > self.most_terms or len(text(value)) > WIDTH
             if is_long and not (value.is_Add and value.is_polynomial()):
                 shown = [self.value(term) for term in value.args[: self.most_terms]]
                 shown += self.more(len(value.args) - len(shown))
@@ -60,21 +45,11 @@ class TextNotation:
             return self.listed(map(self.value, value))
         return self.atom(value)
 
-    def atom(self, value: object) -> str:
-        if hasattr(value, "to_text"):
-            return _block(value.to_text(full=self.full).splitlines())
-        return text(self.shown(value), self.full)
-
-    def shown(self, value: Value) -> Value:
-        """A value with Φ for its error functions, and s for √(s²) if s is known to be positive."""
-        is_signed = isinstance(value, sp.Expr) and self.known is not sp.true
-        return with_phi(with_signs(value, self.known) if is_signed else value)
-
     def tidy(self, value: Value, where: Boolean = sp.true) -> Value:
         """A formula as a textbook leaves it. Factoring numbers that are shown rounded is no use."""
         if not isinstance(value, sp.Expr) or value.has(sp.Max) or not is_short(value, 300):
             return value
-        return tidied(value, self.known & where)
+        return tidied(value, self.known & where, is_printed=True)
 
     def cases(self, cases: Cases, show: Callable[[tuple[str, ...]], str]) -> str:
         """A line for each setting of some discrete variables."""
@@ -88,24 +63,26 @@ class TextNotation:
             rows + [(dots, "") for dots in self.more(len(cases.rows) - len(rows))]
         )
 
-    def by_states(self, rows: Sequence[tuple[str, str]]) -> str:
-        lines = (f"{states}: {value}" if states else value for value, states in rows)
-        return "\n" + _indent(lines)
-
     def terms(self, terms: Terms) -> str:
         """Each term beside its region. With point masses or overlaps, the terms are added."""
-        start = self.words("for") + self.space
         rows = [
-            (self.term(term), "" if term[1] is sp.true else start + self.region(term.condition))
-            for term in sorted(terms.terms[: self.most_rows], key=_from_the_left)
+            (self.term(term), self.place({}, term.condition))
+            for term in sorted(terms.terms[: self.most_rows], key=from_the_left)
         ]
         rows += [(dots, "") for dots in self.more(len(terms.terms) - len(rows))]
         is_sum = terms.overlaps or len({term.deltas for term in terms.terms}) > 1
         return self.pieces(rows, is_sum) if rows else "0"
 
-    def pieces(self, rows: Sequence[tuple[str, str]], is_sum: bool) -> str:
-        lines = [f"{value}   {place}".rstrip() for value, place in rows]
-        return self.stack("sum", lines) if is_sum and len(lines) > 1 else _block(lines)
+    def place(self, states: Mapping[str, str], condition: Boolean) -> str:
+        """The states and the region on which something holds, but for what goes without saying."""
+        facts = [*sp.And.make_args(self.known), *(sp.Symbol(k) >= 0 for k in self.counts)]
+        facts += [
+            sp.log(fact.lhs) < 0 for fact in facts if isinstance(fact, sp.Lt) and fact.rhs == 1
+        ]
+        condition = sp.And(*(part for part in sp.And.make_args(condition) if part not in facts))
+        parts = [self.settings(states)] if states else []
+        parts += [self.region(condition)] if condition is not sp.true else []
+        return self.words("for") + self.space + self.listed(parts) if parts else ""
 
     def term(self, term: RegionTerm) -> str:
         """A term without its region."""
@@ -115,26 +92,19 @@ class TextNotation:
         scale = [self.factor(value)] * (value != 1)
         return self.times.join([*scale, *map(self.delta, term.deltas)])
 
-    def delta(self, argument: sp.Expr) -> str:
-        return f"delta({self.atom(argument)})"
-
-    def region(self, condition: sp.Basic) -> str:
-        return condition_text(condition, self.full)
-
     def factor(self, value: sp.Expr) -> str:
         """A value that can stand in a product."""
         is_sum = with_phi(value).is_Add
         return self.brackets(self.atom(value)) if is_sum else self.atom(value)
 
-    def brackets(self, inside: str) -> str:
-        return f"({inside})"
-
     def product(self, factors: Mapping[str, object]) -> str:
         """The product of some steps, by their names."""
+        counts = {f"1({k} >= 0)" for k in self.counts}  # These go without saying.
+        factors = {name: value for name, value in factors.items() if name not in counts}
         is_maximum = self.question and self.question.is_maximum  # The slides write h2 alone.
         values = dict.fromkeys(factors) if is_maximum else factors
         shown = [self.called(*pair) for pair in islice(values.items(), self.most_rows + 1)]
-        return self.times.join(self.first(shown)) or "1"
+        return self.joined(self.first(shown), self.times) or "1"
 
     def called(self, name: str, value: object) -> str:
         """The name of a step. A message also has its variables, as in h1(X)."""
@@ -143,10 +113,6 @@ class TextNotation:
             names = [n for n in names if n in asked.variables or n in asked.evidence]
         arguments = f"({self.listed(map(self.variable, names))})" * (0 < len(names) <= 6)
         return self.name(name) + arguments
-
-    def first(self, items: Sequence[str]) -> list[str]:
-        """The first few items, and dots for any others."""
-        return [*items[: self.most_rows], *[self.words("…")] * (len(items) > self.most_rows)]
 
     def in_names(self, formula: sp.Expr, values: Mapping[str, sp.Expr] | None = None) -> str:
         """A formula whose symbols are the names of steps, or with their `values` put in."""
@@ -184,10 +150,6 @@ class TextNotation:
         is_plain = value.is_Rational and value.q < 1000
         return "" if is_plain else self.about + self.atom(float(value.evalf(6)))
 
-    def definition(self, words: str, latex: str) -> str:
-        """A line of a written model, which comes in both notations."""
-        return words
-
     def square(self, x: sp.Symbol, mean: sp.Expr, variance: sp.Expr, rest: sp.Expr) -> str:
         """-(x - mean)² / (2 variance) + rest."""
         sign = "+" if mean.could_extract_minus_sign() and not mean.is_Add else "-"
@@ -195,34 +157,11 @@ class TextNotation:
         bell = self.bell(gap if mean != 0 else self.atom(x), self.factor(variance))
         return f"{bell} + {self.atom(rest)}".replace("+ -", "- ") if rest != 0 else bell
 
-    def bell(self, gap: str, variance: str) -> str:
-        return f"-{gap}**2/(2 * {variance})"
-
-    def bracket(self, inside: str, low: sp.Expr, high: sp.Expr) -> str:
-        return f"[{inside}]{self.limits(low, high)}"
-
-    def limits(self, low: sp.Expr, high: sp.Expr) -> str:
-        return f" from {self.atom(low)} to {self.atom(high)}"
-
-    def at_value(self, formula: str, setting: str) -> str:
-        return f"({formula} at {setting})"
-
-    def jacobian(self, slope: sp.Expr) -> str:
-        return f"1/|{self.atom(slope)}|"
-
-    def under(self, lead: str, line: str) -> str:
-        """A line of working, after the words that say where it holds."""
-        return _indent([self.after(lead, line) if lead else line])
-
-    def after(self, lead: str, line: str) -> str:
-        is_long = "\n" in line or len(lead + line) > _WIDTH
-        return f"{lead}:\n{_indent([line])}" if is_long else f"{lead}:  {line}"
-
     def choices(self, cases: sp.Piecewise) -> str:
         """A long Piecewise, with each value beside its condition, or above it if need be."""
         lines = []
         if all(
-            len(text(v)) + len(text(holds)) < _WIDTH for v, holds in cases.args[: self.most_rows]
+            len(text(v)) + len(text(holds)) < WIDTH for v, holds in cases.args[: self.most_rows]
         ):
             rows = [
                 (self.atom(v), *self.condition(holds)) for v, holds in cases.args[: self.most_rows]
@@ -238,33 +177,10 @@ class TextNotation:
         start = self.words("if") + self.space
         if condition is sp.true:
             return [self.words("otherwise")]
-        if not isinstance(condition, sp.GreaterThan) or len(text(condition)) <= _WIDTH:
+        if not isinstance(condition, sp.GreaterThan) or len(text(condition)) <= WIDTH:
             return [start + self.region(condition)]
         sides = start + self.value(condition.lhs), self.at_least + self.value(condition.rhs)
         return [line for side in sides for line in side.split("\n")]
-
-    def more(self, count: int) -> list[str]:
-        """A line that says how many items were left out, if any were."""
-        return [self.words(f"… {count:,} more")] * (count > 0)
-
-    def maximum(self, terms: str) -> str:
-        return f"max({terms})"
-
-    def stack(self, operation: str, lines: Sequence[str]) -> str:
-        words = {"max": "max of", "sum": "sum of"}.get(operation, operation)
-        return words + "\n" + _indent(lines)
-
-    def listed(self, items: Iterable[str]) -> str:
-        return ", ".join(items)
-
-    def words(self, words: str) -> str:
-        return plain_name(words)
-
-    def variable(self, name: str) -> str:
-        return plain_name(name)
-
-    def name(self, name: str) -> str:
-        return plain_name(name)
 
     def settings(self, values: Mapping[str, object]) -> str:
         pairs = list(islice(values.items(), self.most_rows))
@@ -277,52 +193,8 @@ class TextNotation:
             return self.between(self.atom(low), self.variable(name), self.atom(high))
         return f"{self.variable(name)} = {self.atom(value)}"
 
-    def between(self, low: str, middle: str, high: str) -> str:
-        return f"{low} <= {middle} <= {high}"
 
-    def operator(
-        self,
-        kind: str,
-        variables: Sequence[str],
-        operand: str,
-        ends: Sequence[sp.Expr] = (),
-        events: Sequence[str] = (),
-    ) -> str:
-        """A sum, an integral or the like, between two `ends` or where some `events` hold."""
-        over = self.listed(self.first([*map(self.variable, variables)]))
-        over += f": {self.listed(events)}" if events else self.limits(*ends) if ends else ""
-        return f"d/d{over} [{operand}]" if kind == "slope" else f"{kind}[{over}] {operand}"
-
-    def implies(self, premise: str, conclusion: str) -> str:
-        space = "\n    " if len(premise + conclusion) > _WIDTH else "  "
-        return f"{premise}{space}=>  {conclusion}"
-
-    def fraction(self, top: str, bottom: str) -> str:
-        return f"{top} / {bottom}"
-
-    def equation(self, *sides: str) -> str:
-        lines = [sides[0]]
-        for side in sides[1:]:
-            head = side.split("\n")[0]
-            if head and len(lines[-1]) > _NAME and len(lines[-1]) + len(head) > _WIDTH:
-                lines.append("   ")
-            lines[-1] += f" = {side}"
-        return "\n".join(lines).replace("= \n", "=\n")
-
-    def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-        shown = [header, *rows[: 2 * self.most_rows]]
-        width = max(len(row[0]) for row in shown)
-        lines = [f"{first:<{width}} | {second}" for first, second in shown]
-        return "\n".join(lines + self.more(len(rows) + 1 - len(shown)))
-
-
-def _from_the_left(term: RegionTerm) -> tuple[object, ...]:
-    return len(term.deltas), str(term.deltas), [*inner_point(term.condition).values()]
-
-
-def _indent(lines: Iterable[str]) -> str:
-    return "\n".join("    " + part for line in lines for part in line.split("\n"))
-
-
-def _block(lines: Sequence[str]) -> str:
-    return lines[0] if len(lines) == 1 and "\n" not in lines[0] else "\n" + _indent(lines)
+def from_the_left(term: RegionTerm) -> tuple[object, ...]:
+    """A key that lists regions from left to right, and then point masses likewise."""
+    places = [(-d.as_coeff_Add()[0], str(d)) for d in term.deltas]
+    return len(places), places, [*inner_point(term.condition).values()]

@@ -5,12 +5,13 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import TYPE_CHECKING, TypeAlias
 
 from symmop.core.derivation.latex_notation import LatexNotation
 from symmop.core.derivation.narration import formulas, heading
 from symmop.core.derivation.notation import TextNotation
+from symmop.core.derivation.text_signs import wrapped
 from symmop.core.display.latex import latex_name, latex_text
 from symmop.core.display.text import plain_name
 
@@ -72,7 +73,7 @@ def _blocks(numbered: Numbered, write: TextNotation) -> Iterator[tuple[str, str]
         span = "–".join(map(str, dict.fromkeys([numbers[indices[0]], numbers[indices[-1]]])))
         source = steps[indices[0]].source
         citation = f" [{source}]" * (source not in cited)
-        yield "heading", f"{span}. " * (numbers != [None]) + words + citation
+        yield "heading", f"{span}. " * (numbers != [None]) + write.lettered(words) + citation
         cited.add(source)
         for note, alike in groupby((steps[index] for index in indices), lambda step: step.note):
             yield from (("formula", line) for step in alike for line in formulas(step, write))
@@ -88,7 +89,8 @@ def as_text(title: str, steps: Numbered, full: bool, question: "Question | None"
             lines += ["", plain_name(content)]
         else:
             body = content if kind == "formula" else textwrap.fill(plain_name(content), 90)
-            lines.append(textwrap.indent(body, "    "))
+            rows = textwrap.indent(body, "    ").split("\n")
+            lines += rows if full else chain.from_iterable(map(wrapped, rows))
     return "\n".join(line.rstrip() for line in "\n".join(lines).strip().splitlines())
 
 

@@ -31,7 +31,8 @@ RULES = {
     "buckets": "details['buckets'] maps each variable, in order, to the names put in its bucket; "
     "details['question'] is the Question that the derivation answers",
     "product": "the result is the product of the inputs",
-    "sum": "the result is the product of the inputs, summed over the states of the variable",
+    "sum": "the result is the product of the inputs, summed over the states of the variable; "
+    "for a count, details['series'] may list the parts of the sum, with the input details['pmf']",
     "integrate": "the result is the product of the inputs, integrated over the variable; "
     "details['work'] may list the lines of working, one for each region",
     "argmax": "the result is a Tuple: for each term of the input, the value of the variable "

@@ -92,12 +92,40 @@ class CompletedSquare(NamedTuple):
 Line: TypeAlias = Between | Sifting | CompletedSquare
 
 
+class Summand(NamedTuple):
+    """Σ term(k) P(k) = `value`, over all the values of a count, or if `is_single` at `first` alone.
+
+    The terms of a series are 0 before `first`. With a `rate`, it is a multiple of exp(rate).
+    """
+
+    states: Mapping[str, str]
+    term: RegionTerm
+    value: sp.Expr
+    first: int
+    is_single: bool
+    rate: sp.Expr | None
+
+
+class Coefficients(NamedTuple):
+    """A generating function is Σ `pmf` zᵏ, over k = 0, 1, 2, ... The pmf has a `name`."""
+
+    name: str
+    z: sp.Symbol
+    k: sp.Symbol
+    pmf: sp.Expr
+
+
 class NamedLaw(NamedTuple):
     """A distribution by its name, such as Beta(6, 3), and its `weight` in a mixture."""
 
     name: str
     parameters: tuple[sp.Expr, ...]
     weight: sp.Expr = sp.S.One
+
+
+def terms_of(value: object) -> tuple[RegionTerm, ...]:
+    """The terms of a function on regions, or a formula as its one term."""
+    return value.terms if isinstance(value, Terms) else (RegionTerm(value),)
 
 
 def exponent_of(product: sp.Expr) -> sp.Expr:

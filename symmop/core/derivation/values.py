@@ -39,6 +39,20 @@ def with_phi(value: Value) -> Value:
     return shown.replace(lambda part: part.is_Mul and part.has(_PHI), with_contents)
 
 
+def with_powers(value: Value) -> Value:
+    """A formula with zᴷ for exp(K log z)."""
+    if not (isinstance(value, sp.Expr) and value.has(sp.log)):
+        return value
+
+    def as_power(exponent: sp.Expr) -> sp.Expr:
+        logs = [log for log in exponent.atoms(sp.log) if exponent.coeff(log) != 0]
+        powers = (sp.Pow(log.args[0], exponent.coeff(log)) for log in logs)
+        rest = sp.expand_mul(exponent - sum(log * exponent.coeff(log) for log in logs))
+        return sp.Mul(*powers, sp.exp(rest))
+
+    return value.xreplace({e: as_power(e.exp) for e in value.atoms(sp.exp) if e.has(sp.log)})
+
+
 def is_short(value: object, most: int) -> bool:
     """Whether a formula has at most so many characters, and no number that is shown rounded."""
     if not isinstance(value, sp.Expr) or has_over(value, most // 2):

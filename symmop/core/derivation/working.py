@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symmop.core.derivation.notation import TextNotation
+from symmop.core.derivation.notation import TextNotation, from_the_left
 from symmop.core.derivation.terms import (
     Between,
     CompletedSquare,
@@ -63,6 +63,7 @@ def total(
 ) -> str:
     """A product, summed and then integrated. A factor such as 1(X < Y) limits the range."""
     events = {n: e[1] for n in factors if (e := _EVENT.fullmatch(n)) and len(n) < _LONGEST_EVENT}
+    events = {n: e for n, e in events.items() if e not in {f"{k} >= 0" for k in write.counts}}
     ranges = [
         [events.pop(n) for n, event in [*events.items()] if {*re.findall(r"\w+", event)} & {*over}]
         for over in (summed, integrated)
@@ -104,7 +105,7 @@ def table_working(step: "Step", states: Mapping[str, str], write: TextNotation) 
         if 0 not in row.values():
             factors = (value for name, value in row.items() if not _EVENT.fullmatch(name))
             terms.append(write.times.join(write.factor(write.tidy(f)) for f in factors) or "1")
-    return " + ".join(terms)
+    return write.joined(terms)
 
 
 def integral_lines(step: "Step", name: str, result: str, write: TextNotation) -> list[str]:
@@ -121,16 +122,21 @@ def integral_lines(step: "Step", name: str, result: str, write: TextNotation) ->
         *sides, value = _sides(line, step, write)
         if isinstance(line, CompletedSquare) and line.value.has(sp.exp) and line.value.free_symbols:
             result = value if line.term[1:] == (sp.true, ()) else result
-        squares = (write.under("", square) for square in _square(line, x.name, write))
-        return [write.equation(name, operation, *sides, result), *squares]
+        reasons = (write.under("", reason) for reason in _reasons(line, x, write))
+        return [write.equation(name, operation, *sides, result), *reasons]
     lines = [write.equation(name, operation)]
-    for _, alike in groupby(shown, lambda line: re.sub("(?<=[<>])=", "", _place(line, _WORDS))):
+
+    def words(line: Line) -> str:
+        return _WORDS.place(line.states, _region(line, x))
+
+    for _, alike in groupby(shown, lambda line: re.sub("(?<=[<>])=", "", words(line))):
         group = [*alike]  # These differ at most in their borders, so the least region is named.
-        place = _place(min(group, key=lambda line: len(_place(line, _WORDS))), write)
+        least = min(group, key=lambda line: len(words(line)))
+        place = write.place(least.states, _region(least, x))
         rows = [
             row
             for line in group
-            for row in (write.equation(*_sides(line, step, write)), *_square(line, x.name, write))
+            for row in (write.equation(*_sides(line, step, write)), *_reasons(line, x, write))
         ]
         if place and rows[1:]:
             lines += [
@@ -142,7 +148,7 @@ def integral_lines(step: "Step", name: str, result: str, write: TextNotation) ->
     parts = [line.value for line in work if not (line.states or line.term.deltas)]
     is_sum = len(parts) == len(work) <= _FEW_TERMS and all(part.is_Rational for part in parts)
     is_sum &= all(line.term.condition is sp.true for line in work)
-    added = [" + ".join(map(write.atom, parts)).replace("+ -", "- ")] * is_sum
+    added = [write.joined([*map(write.atom, parts)])] * is_sum
     return [*lines, *write.more(len(work) - len(shown)), write.equation(name, *added, result)]
 
 
@@ -156,18 +162,11 @@ def _inside(line: Line, x: sp.Symbol) -> Boolean:
 def _position(x: sp.Symbol, work: Sequence[Line], line: Line) -> tuple[object, ...]:
     """A key that lists the regions from left to right, and the ranges of x in each likewise."""
     first = next(index for index, other in enumerate(work) if other.states == line.states)
-    point = inner_point(line.term.condition)
-    inside = inner_point(_inside(line, x)).get(x, 0)
-    place = str(line.term.condition).replace("=", "")
-    return (
-        first,
-        len(line.term.deltas),
-        str(line.term.deltas),
-        place != "True",
-        [*point.values()],
-        place,
-        inside,
-    )
+    region = _region(line, x)
+    deltas = line.term.deltas[isinstance(line, Sifting) :]
+    *masses, point = from_the_left(RegionTerm(line.value, region, deltas))
+    place, inside = str(region).replace("=", ""), inner_point(_inside(line, x)).get(x, 0)
+    return first, *masses, place != "True", point, place, isinstance(line, Sifting), inside
 
 
 def _range(step: "Step", x: str) -> tuple[sp.Expr, ...]:
@@ -211,11 +210,43 @@ def _sides(line: Line, step: "Step", write: TextNotation) -> list[str]:
     return [*(write.times.join([*map(write.delta, carried), side]) for side in sides), value]
 
 
-def _place(line: Line, write: TextNotation) -> str:
-    """The states and the region on which a line holds."""
-    parts = [write.settings(line.states)] if line.states else []
-    parts += [write.region(line.term.condition)] if line.term.condition is not sp.true else []
-    return write.words("for") + write.space + write.listed(parts) if parts else ""
+def _region(line: Line, x: sp.Symbol) -> Boolean:
+    """Where a line holds, in the variables that remain."""
+    condition = line.term.condition
+    return condition.xreplace({x: line.root}) if isinstance(line, Sifting) else condition
+
+
+def _reasons(line: Line, x: sp.Symbol, write: TextNotation) -> list[str]:
+    return [*_square(line, x.name, write), *_euler(line, x, write)]
+
+
+def _euler(line: Line, x: sp.Symbol, write: TextNotation) -> list[str]:
+    """The beta or gamma integral, which is the short way where an antiderivative is long.
+
+    ∫ xᵃ (1 - x)ᵇ dx = a! b! / (a + b + 1)! from 0 to 1, and ∫ xᵃ exp(-r x) dx = a! / rᵃ⁺¹ from 0.
+    """
+    if not (isinstance(line, Between) and line.low == 0 and line.high in (1, sp.oo)):
+        return []
+    integrand = write.tidy(line.term.value, _inside(line, x))
+    powers, rate = integrand.as_powers_dict(), -exponent_of(integrand).diff(x)
+    a, b = sp.S(powers.get(x, 0)), sp.S(powers.get(1 - x, 0))
+    is_beta = line.high == 1
+    if not (a.is_Integer and b.is_Integer and min(a, b if is_beta else a) > 1):
+        return []
+    kernel = x**a * ((1 - x) ** b if is_beta else sp.exp(-rate * x))
+    if rate.has(x) or (
+        scale := sp.powsimp(integrand / kernel, deep=True).replace(
+            sp.exp, lambda e: sp.exp(e.expand())
+        )
+    ).has(x):
+        return []
+    if is_beta:
+        share = write.fraction(f"{a}!{write.times}{b}!", f"{a + b + 1}!")
+    else:
+        share = write.fraction(f"{a}!", write.atom(sp.Pow(rate, a + 1, evaluate=False)))
+    words = write.words(f"or, as a {'beta' if is_beta else 'gamma'} integral")
+    scaled = write.times.join([*[write.factor(write.tidy(scale))] * (scale != 1), share])
+    return [write.after(words, write.equation(scaled, write.atom(write.tidy(line.value))))]
 
 
 def _square(line: Line, name: str, write: TextNotation) -> list[str]:
@@ -241,7 +272,8 @@ def answer_lines(step: "Step", write: TextNotation) -> list[str]:
         lines.append(write.words("This is") + write.space + " + ".join(parts))
         for name, weight in zip(names, (write.tidy(law.weight) for law in laws), strict=False):
             lines.append(write.under("", f"{name} = {write.atom(weight)}{write.rounded(weight)}"))
-    for value, condition, deltas in step.result.terms if isinstance(step.result, Terms) else ():
+    terms = step.result.terms if isinstance(step.result, Terms) else ()
+    for value, condition, deltas in sorted((t for t in terms if t.deltas), key=from_the_left):
         if len(deltas) == len(variables) == 1 and condition is sp.true:
             point = {variables[0]: sp.Symbol(variables[0]) - deltas[0]}
             mass = (

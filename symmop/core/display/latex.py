@@ -29,6 +29,8 @@ _ESCAPES = {
     "]": r"\rbrack{}",
 } | {char: f"\\{char}" for char in "_$%# "}
 _GREEK = greek_letters_set - {"omicron"}
+#: A gap between two factors of which one is a word, so that lam · p does not read "lamp".
+_BESIDE_A_WORD = re.compile(r"(\\mathrm\{[^{}]*\}(?= [A-Za-z\\])|[A-Za-z}](?= \\mathrm)) ")
 
 
 def _escape(char: str) -> str:
@@ -100,7 +102,7 @@ class LatexWriter(DotsLast, LatexPrinter):
         powers = [arg for arg in expr.args if isinstance(arg, sp.exp) and not arg.is_number]
         scale = sp.Mul(*(arg for arg in expr.args if arg not in powers))
         if not powers or scale in (1, -1) or scale.is_Add:
-            return str(super()._print_Mul(expr))
+            return _BESIDE_A_WORD.sub(r"\1\\, ", super()._print_Mul(expr))
         return r"\, ".join(map(self._print, [scale, *powers]))
 
     def _print_Float(self, expr: sp.Float) -> str:

@@ -4,13 +4,14 @@ Beyond some N, each term of a function f is either 0 or one formula T. Then
 
     Σ p(k) f(k) = E[T(K)] + Σ over k < N of p(k) (f(k) - T(k)),
 
-and E[Kʲ zᴷ] comes from the derivatives of the generating function.
+and E[K (K - 1) ⋯ (K - j + 1) zᴷ] is zʲ times the j-th derivative of the generating function.
 """
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator
 from functools import reduce
 from operator import mul
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.functions.combinatorial.numbers import stirling
@@ -34,6 +35,18 @@ class EndlessSum(NoClosedForm):
     """A sum over a count that has no closed form."""
 
 
+class CountPart(NamedTuple):
+    """A `scale` in the other variables, times a `mean`.
+
+    That is E[K (K - 1) ⋯ zᴷ] with `order` factors before zᴷ, or P(K = order) if there is no `z`.
+    """
+
+    scale: RegionFunction
+    mean: sp.Expr
+    order: int
+    z: sp.Expr | None = None
+
+
 def sum_over_count(
     table: Table[RegionFunction], name: str, law: CountLaw, offsets: Collection[str]
 ) -> Table[RegionFunction]:
@@ -42,8 +55,9 @@ def sum_over_count(
     for setting, function in table.rows.items():
         states = state_values(table.discrete, setting)
         try:
-            rows[setting] = _sum_over(
-                function, name, substitute(law, states), table.continuous, offsets
+            parts = parts_of(function, name, substitute(law, states), offsets)
+            rows[setting] = RegionFunction.sum(
+                [part.scale * function_of(part.mean, table.continuous) for part in parts]
             )
         except NoClosedForm as error:
             raise EndlessSum(
@@ -54,13 +68,10 @@ def sum_over_count(
     return Table(table.discrete, others, {key: row for key, row in rows.items() if row})
 
 
-def _sum_over(
-    function: RegionFunction,
-    name: str,
-    law: CountLaw,
-    variables: Collection[str],
-    offsets: Collection[str],
-) -> RegionFunction:
+def parts_of(
+    function: RegionFunction, name: str, law: CountLaw, offsets: Collection[str]
+) -> Iterator[CountPart]:
+    """The parts that add up to the average of a function over a count."""
     near = (abs(sp.Symbol(offset)) < 1 for offset in offsets if offset in function.names)
     function = reduce(mul, (indicator_of(holds, offsets) for holds in near), function)
     coordinates, x = function.coordinates, function.coordinates.index(name)
@@ -76,17 +87,19 @@ def _sum_over(
         tails += [] if tail is None else [(tail, form)]
     require("monomials", start, "the sum over a count", WAY_OUT)
     beyond = RegionFunction.of(coordinates, tails)
-    parts = [
-        coefficient.on(others) * function_of(_moment(law, power, z), variables)
-        for coefficient, power, z in _monomials(beyond, x)
-    ]
+    scales: dict[tuple[int, sp.Expr], list[RegionFunction]] = {}
+    for scale, power, z in _monomials(beyond, x):
+        for j in range(power, 0, -1) or [0]:  # Stirling's numbers give the falling factorials.
+            scales.setdefault((j, z), []).append(scale * function_of(stirling(power, j), ()))
+    for (j, z), alike in scales.items():
+        if scale := RegionFunction.sum([each.on(others) for each in alike]):
+            yield CountPart(scale, z**j * law.generating(z, j), j, z)
     excess, regions = function - beyond, 0
     for k in range(start):
         shares = (s for term in excess.terms.items() for s in restriction(*term, from_(k), x))
         if at_k := excess.collect(shares, "the sum over a count"):
-            parts.append(at_k.on(others) * function_of(law.pmf(k), variables))
+            yield CountPart(at_k.on(others), law.pmf(k), k)
         require("regions", regions := regions + len(excess.terms), "the sum over a count", WAY_OUT)
-    return RegionFunction.sum(parts)
 
 
 def _tail_of(region: Region, x: int, from_: Callable[[int], Row]) -> tuple[int, Region | None]:
@@ -123,8 +136,3 @@ def _monomials(function: RegionFunction, x: int) -> Iterator[tuple[RegionFunctio
             for power, part in enumerate(coefficients_in(poly, x)):
                 if term := ClosedForm.of(part, shape._replace(exponent=fixed or 0)):
                     yield RegionFunction(function.coordinates, {region: term}), power, z
-
-
-def _moment(law: CountLaw, power: int, z: sp.Expr) -> sp.Expr:
-    """E[K^power z^K]. Stirling's numbers turn a power into falling factorials."""
-    return sp.Add(*(stirling(power, j) * z**j * law.generating(z, j) for j in range(power + 1)))

@@ -27,6 +27,19 @@ def takes_a_limit(node: Node) -> bool:
     return isinstance(node, Written) and not node.states and not has_density(node.definition)
 
 
+def count_law(node: Node, discrete: Collection[str]) -> CountLaw | None:
+    """The law of a node that is one count. Cases on states become cases in its parameters."""
+    formula = node.definition if isinstance(node, Written) else sp.S.Zero
+    cases = formula.args if isinstance(formula, sp.Piecewise) else [(formula, sp.true)]
+    laws, conditions = zip(*cases, strict=True)
+    if not isinstance(laws[0], CountLaw) or any(law.func is not laws[0].func for law in laws):
+        return None
+    columns = zip(*(law.parameters for law in laws), strict=True)
+    parameters = sp.Tuple(*(sp.Piecewise(*zip(c, conditions, strict=True)) for c in columns))
+    is_by_states = {symbol.name for symbol in sp.Tuple(*conditions).free_symbols} <= {*discrete}
+    return laws[0].func(*parameters, 0) if is_by_states and not parameters.has(Law) else None
+
+
 def is_bent(formula: sp.Expr, variables: Collection[str], discrete: Collection[str]) -> bool:
     """Whether a formula is not piecewise linear with rational slopes, once states are put in."""
 

@@ -22,7 +22,11 @@ from symmop.inference.regions.counts import EndlessSum
 from symmop.inference.regions.parameters import assumptions_of, parameters_of, with_symbols
 from symmop.inference.regions.peaks import map_query
 from symmop.inference.regions.query import NotLinear, joint
-from symmop.inference.regions.recording_queries import posterior_derivation, transform_derivation
+from symmop.inference.regions.recording_queries import (
+    cdf_derivation,
+    count_derivation,
+    posterior_derivation,
+)
 from symmop.inference.regions.rows import FormulaForRows
 from symmop.inference.regions.sampling import sample
 from symmop.inference.regions.steps import RegionTable
@@ -167,10 +171,11 @@ def _by_transform(
 ) -> Distribution:
     mass = _mass(joint(dag.relevant(evidence), evidence), evidence)
     moment = partial(_moment, dag, name, evidence)
-    steps = transform_derivation(dag, name, evidence, is_count)
     if is_count:
         pmf, known = pmf_formula(dag, name, evidence, mass), assumptions_of(dag, evidence)
+        steps = count_derivation(dag, name, evidence, pmf)
         return CountDistribution(name, pmf, moment, exact, steps, assumptions=known)
+    steps = cdf_derivation(dag, name, evidence)
     return distribution_from_cdf(name, cdf_pieces(dag, name, evidence, mass), moment, exact, steps)
 
 

@@ -1,5 +1,6 @@
 """The nodes of a network as small factors: tables of functions on regions."""
 
+from collections.abc import Collection
 from itertools import count
 
 import sympy as sp
@@ -14,6 +15,7 @@ from symmop.inference.factor import Table
 from symmop.inference.recording import label, weight_name
 from symmop.inference.regions.definitions import (
     by_values,
+    count_law,
     is_bent,
     may_make_atoms,
     noise_in,
@@ -43,10 +45,19 @@ class FactorList(StepList):
     A variable such as Z = X·Y has no factor. Its formula is `inlined` wherever Z is used.
     """
 
-    def add_node(self, node: Node) -> None:
-        """Add the factors of a node, after those of its parents."""
+    def add_node(self, node: Node, kept: Collection[str] = ()) -> None:
+        """Add the factors of a node, after those of its parents.
+
+        A count is summed over under its own name. If it is `kept` beyond that sum, or if a limit
+        may come first, it is a point mass at an auxiliary count instead.
+        """
         name, own = node.name, sp.Symbol(node.name)
         is_bent = self._is_bent_node(node)
+        self._steps = {step: u for step, u in self._steps.items() if not step.has(Law)}
+        if name in self._observed and self._is_whole_event(node) and not is_bent:
+            formula = by_values(substitute(node.definition, self.inlined))
+            self._require(sp.Eq(formula, self._observed[name], evaluate=False))
+            return
         if name in self._observed and (is_bent or self._takes_a_limit(node)):
             offset = self._fresh(f"ε_{name}{mark}" for mark in ("'" * n for n in count()))
             self.offsets[offset] = name
@@ -56,14 +67,14 @@ class FactorList(StepList):
             if isinstance(node, Event):
                 self._add_event(title, node)
             elif isinstance(node, Written) and node.states:
-                self._steps = {step: u for step, u in self._steps.items() if not step.has(Law)}
                 definition = substitute(node.definition, self.inlined)
                 self._add(title, indicator(sp.Eq(own, self._step(definition, sp.true))))
                 self.lines[next(reversed(self.factors))] = name, definition
+            elif (law := count_law(node, self.dag.states)) and self._is_summed(name, kept):
+                self._add_count(name, substitute(law, self.inlined))
             elif isinstance(node, JointMember) and node.is_complete_in(self.dag):
                 self._add(title, node.factor, name)
             elif isinstance(node, Written):
-                self._steps = {step: u for step, u in self._steps.items() if not step.has(Law)}
                 definition = by_values(substitute(node.definition, self.inlined))
                 if is_bent:
                     self._add_bent(title, name, self._drawn(definition, sp.true))
@@ -121,6 +132,21 @@ class FactorList(StepList):
         else:
             own = sp.Symbol(node.name)
             self._add(title, sp.Piecewise((own, self._condition(condition)), (1 - own, True)))
+
+    def _is_whole_event(self, node: Node) -> bool:
+        """Whether evidence is an event such as J + K = 3, in whole numbers. That needs no limit."""
+        is_count = isinstance(node, Written) and node.is_count
+        return is_count and takes_a_limit(node) and self._observed[node.name].is_number
+
+    def _is_summed(self, name: str, kept: Collection[str]) -> bool:
+        def may_take_a_limit(node: Node) -> bool:
+            if self._is_whole_event(node):
+                return is_bent(node.definition, self.dag.variables, self.dag.states)
+            is_formula = isinstance(node, Written) and not node.states
+            return takes_a_limit(node) or (is_formula and not isinstance(node.definition, Law))
+
+        seen = (self.dag[other] for other in self._observed if other in self.dag)
+        return name not in (*kept, *self._observed) and not any(map(may_take_a_limit, seen))
 
     def _takes_a_limit(self, node: Node) -> bool:
         """The borders of T + Uniform(-1, 1) need no limit unless something above has atoms."""

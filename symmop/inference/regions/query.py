@@ -66,18 +66,18 @@ def _joint(
     watch: Watcher = UNWATCHED,
 ) -> RegionTable:
     factors, above = FactorList(dag, evidence, weight), dag.ancestral(evidence)
-    collapsed = set[str]()
+    collapsed, held = set[str](), {*kept, *(order or ())}.difference(watch.bare_counts)
     asked = [*kept, *(symbol.name for symbol in weight.free_symbols)]
     for part in filter(watch.collapses, upstream_parts(dag, evidence, asked)):
         seen = _formulas_outside(dag, part, evidence, kept, weight) if watch is UNWATCHED else ()
         factors.add_joint(part.table(seen), part.evidence)
         collapsed.update(part.dag.variables)
     for name in (name for name in above.topological if name not in collapsed):
-        factors.add_node(dag[name])
+        factors.add_node(dag[name], held)
     first = dict(factors.factors)
     factors.leave_limits()
     for name in (name for name in dag.topological if name not in above and name not in collapsed):
-        factors.add_node(dag[name])
+        factors.add_node(dag[name], held)
     factors.add_weight(weight)
     if bent := [name for name in kept if name in factors.inlined]:
         raise NotLinear(

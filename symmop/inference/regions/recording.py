@@ -1,19 +1,23 @@
 """The derivation of a query on a written model, taken down while the real algorithm runs."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import islice
 from operator import mul
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symmop.core.derivation.steps import Cases, Step
+from symmop.core.derivation.terms import Summand, terms_of
 from symmop.core.piecewise import indicator
+from symmop.core.state_values import state_values
 from symmop.core.variables import substitute, unused_name
 from symmop.inference.elimination import Bucket
 from symmop.inference.factor import is_fixed
 from symmop.inference.recording import label, line_of, line_texts, weight_name
+from symmop.inference.regions.counts import parts_of
 from symmop.inference.regions.factors import FactorList
 from symmop.inference.regions.steps import RegionTable
 from symmop.inference.regions.summation import Watcher
@@ -22,12 +26,14 @@ from symmop.mop.mop import MoP
 from symmop.nodes.dag import Dag
 from symmop.nodes.evidence import Evidence, evidence_text
 from symmop.nodes.joint import JointMember
-from symmop.nodes.laws import CountLaw, Law
+from symmop.nodes.laws import CountLaw, Law, PoissonLaw
 from symmop.nodes.written import Written
 from symmop.regions.function import RegionFunction
 from symmop.regions.reading import function_of
 from symmop.regions.relations import LevelSet
 from symmop.regions.showing import MOST_TERMS, Writer
+
+_MOST_SUMMANDS = 12  # of a sum over a count that is shown with its working
 
 
 class Transcript(Watcher):
@@ -51,6 +57,9 @@ class Transcript(Watcher):
         self.used: list[str] = []
         self.summed: list[str] = []
         self.counts: set[str] = set()
+        #: The law of each count of the latest run, and the given that has its probabilities.
+        self.laws: Mapping[str, CountLaw] = {}
+        self.pmfs: dict[str, str] = {}
         #: The lines of the variables that have no factor, since their formulas are put in.
         self.inlined: dict[str, tuple[str, str]] = {}
         #: What the question asks about. With the evidence entered first, its parts share steps.
@@ -61,7 +70,8 @@ class Transcript(Watcher):
         self._done: dict[tuple[object, ...], str] = {}
 
     def start(self, factors: FactorList) -> None:
-        evidence, self.used, self.summed = factors.evidence, [], []
+        evidence, self.used, self.summed, self.pmfs = factors.evidence, [], [], {}
+        self.laws, self.counts = factors.counts, self.counts | factors.counts.keys()
         self._offsets = {e: (name, evidence[name]) for e, name in factors.offsets.items()}
         self._write = Writer([*factors.variables, *factors.offsets.values()], self.assumptions)
         self.inlined |= {name: line_texts(name, f) for name, f in factors.inlined.items()}
@@ -88,14 +98,16 @@ class Transcript(Watcher):
                         continue
                     title, details = _label(node.partners, node.parents, seen), {"pending": pending}
                 elif has_steps and isinstance(node, Written) and "definition" in details:
-                    title = title[0] + _label([node.name], scope, seen)[1:]
+                    title = (title[0] if node.states else "f") + _label([node.name], scope, seen)[
+                        1:
+                    ]
                     drawn = node.definition.xreplace(_draws(scope, factors.definitions))
                     details["definition"] = line_texts(node.name, drawn)
                 if formula is None:
                     formula = _inlined(node.as_cases(), factors.inlined)
             elif (name := title[2:-1]) in factors.definitions:
                 details["definition"] = line_texts(name, factors.definitions[name])
-                title = f"1({name} >= 0)" if name in factors.counts else _label([name], scope, {})
+                title = _label([name], scope, {})
             elif has_steps and isinstance(formula, sp.Expr):
                 title = weight_name(formula)  # An event or a weight, in its auxiliary variables.
             formula = _inlined(formula, factors.parameters) if formula is not None else None
@@ -105,6 +117,21 @@ class Transcript(Watcher):
             self.name(table, title := self.given(title, self.shown(table), formula, details))
             if line:
                 self.definitions[title] = line[0], substitute(line[1], factors.parameters), meanings
+            if (count := table.continuous[:1]) and count[0] in factors.counts.keys() - self.pmfs:
+                self._add_pmf(count[0], factors)
+
+    def _add_pmf(self, name: str, factors: FactorList) -> None:
+        """A count's probabilities, which the algorithm brings in only with the sum over it."""
+        law = factors.counts[name]
+        pmf, evidence = law.mass(sp.Symbol(name)), factors.evidence
+        if name in self.dag:
+            seen = {n: value for n, value in evidence.items() if is_fixed(n, evidence)}
+            title, line = label(self.dag[name], seen), line_of(self.dag[name])
+        else:
+            given = sorted(x.name for x in law.free_symbols if x.name in factors.variables)
+            title, line = f"P{_label([name], given, {})[1:]}", {"definition": line_texts(name, law)}
+        value = by_states(pmf, self.dag.states)
+        self.pmfs[name] = self.given(title, value, pmf, {"pending": (), **line})
 
     def given(
         self, title: str, value: object, formula: object, details: Mapping[str, object]
@@ -141,16 +168,28 @@ class Transcript(Watcher):
         self._add(rule, self.names_of(*bucket.factors.values()), bucket.message, x, details)
 
     def counted(self, table: RegionTable, name: str, law: CountLaw, result: RegionTable) -> None:
-        """A count's probabilities, and a window round each offset, become factors only here."""
-        pmf, names = law.mass(sp.Symbol(name)), [*self.names_of(table)]
-        details = {"pending": (), "definition": line_texts(name, law)}
-        names.append(self.given(f"P({name})", by_states(pmf, self.dag.states), pmf, details))
+        """A window round each offset becomes a factor only here."""
+        names = [*self.names_of(table), self.pmfs[name]]
         for observed, value in (self._offsets[e] for e in table.scope if e in self._offsets):
             window = indicator(abs(sp.Symbol(observed) - value) < 1)
             shown = self._write.value(function_of(window, [observed]))
             names.append(self.given(f"near({observed})", shown, window, {"pending": (observed,)}))
-        self._add("sum", names, result, name, {})
-        self.counts.add(name)
+        lines = [*islice(self._series(table, name, law), _MOST_SUMMANDS + 1)]
+        is_shown = len(lines) <= _MOST_SUMMANDS and self._offsets.keys().isdisjoint(table.scope)
+        details = {"series": (*lines,), "pmf": self.pmfs[name]} if is_shown else {}
+        self._add("sum", names, result, name, details)
+
+    def _series(self, table: RegionTable, name: str, law: CountLaw) -> Iterator[Summand]:
+        """The working of the sum over a count."""
+        k = sp.Symbol(name)
+        for states, function in settings(table):
+            own = substitute(law, state_values([*states], [*states.values()]))
+            for scale, mean, j, z in parts_of(function, name, own, self._offsets):
+                weight = 1 if z is None else sp.prod(k - i for i in range(j)) * z**k
+                rate = own.parameters[0] * z if z and isinstance(own, PoissonLaw) else None
+                for term in terms_of(self._write.value(scale)):
+                    weighted = term._replace(value=term.value * weight)
+                    yield Summand(states, weighted, term.value * mean, j, z is None, rate)
 
     def limited(self, table: RegionTable, offsets: Mapping[str, str], limit: RegionTable) -> None:
         evidence = dict(self._offsets[offset] for offset in offsets)

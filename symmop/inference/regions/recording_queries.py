@@ -5,19 +5,25 @@ from dataclasses import replace
 from functools import partial
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from symmop.core.derivation.steps import Derivation, Question, Recorder, Step
+from symmop.core.derivation.terms import Coefficients, RegionTerm, Terms, terms_of
+from symmop.core.derivation.values import with_powers
 from symmop.core.piecewise import indicator
+from symmop.core.summaries import written
 from symmop.core.tidying import tidied
 from symmop.core.variables import substitute
 from symmop.inference.factor import is_fixed
 from symmop.inference.recording import (
     bayes_step,
     conditions_of,
+    is_discrete,
     joint_name,
     posterior_name,
     weight_name,
 )
+from symmop.inference.regions.counts import EndlessSum
 from symmop.inference.regions.parameters import assumptions_of, parameters_of
 from symmop.inference.regions.query import joint
 from symmop.inference.regions.recording import Transcript
@@ -25,7 +31,10 @@ from symmop.inference.regions.steps import RegionTable
 from symmop.inference.regions.summation import sum_out
 from symmop.inference.regions.transforms import new_symbol
 from symmop.nodes.dag import Dag
-from symmop.nodes.evidence import Evidence, given_title
+from symmop.nodes.evidence import HOLDS, Evidence, given_title
+from symmop.nodes.laws import CountLaw
+from symmop.nodes.normal import Normal
+from symmop.nodes.written import Event
 from symmop.regions.ratios import divide, quotient
 from symmop.regions.reading import ONE, function_of
 
@@ -40,19 +49,41 @@ def _title(targets: Sequence[str], evidence: Evidence) -> str:
     return f"The {kind} of {', '.join(targets)}{given_title(evidence)}"
 
 
+def _with_events(dag: Dag, targets: Sequence[str], evidence: Evidence) -> tuple[Dag, Evidence]:
+    """The question with the event A > B, where it was posed as an interval for a node A - B."""
+    nodes, seen = {node.name: node for node in dag}, dict(evidence)
+    for name in evidence.keys() - {*targets, *(n for node in dag for n in node.parents)}:
+        row = node.rows.get(()) if isinstance(node := dag[name], Normal) else None
+        if row and row.variance == 0 and name == written(row.mean) and not is_fixed(name, evidence):
+            bounds = sp.And.make_args(evidence[name].as_relational(sp.Symbol(name)))
+            holds = sp.And(*(b.canonical for b in bounds if not b.has(sp.oo, -sp.oo))).subs(
+                sp.Symbol(name), row.mean
+            )
+            nodes[name], seen[name] = Event(name, holds, node.parents), HOLDS
+    return (dag if seen == evidence else Dag.trusted(nodes.values(), dag.assumptions)), seen
+
+
 def _derive(dag: Dag, targets: Sequence[str], evidence: Evidence, record: Recorder) -> None:
-    notes, conditions = Transcript(dag, assumptions_of(dag, evidence)), conditions_of(evidence)
+    conditions, (dag, evidence) = conditions_of(evidence), _with_events(dag, targets, evidence)
+    notes = Transcript(dag, assumptions_of(dag, evidence))
+    if not targets[1:] and all(is_fixed(name, evidence) for name in dag[targets[0]].parents):
+        notes.bare_counts = targets
     table = joint(dag, evidence, targets, watch=notes)
-    names, hidden, mass = notes.names_of(table), tuple(notes.summed), ""
+    laws = {name: law for name, law in notes.laws.items() if name in targets}
+    names = (*notes.names_of(table), *(notes.pmfs[name] for name in laws))
+    hidden, mass = tuple(notes.summed), ""
     if conditions or not all(node.is_proper for node in dag):
-        table = notes.finish([table], joint_name(targets, conditions)) if names[1:] else table
-        left = sum_out({"joint": table}, table.scope, watch=notes)
+        if names[1:] and not laws:
+            table = notes.finish([table], joint_name(targets, conditions))
+        left = sum_out({"joint": table}, table.scope, watch=notes, counts=laws)
         total = notes.finish(
             left.values(), f"p({conditions})" if conditions else "c", "The evidence"
         )
         table, mass = table.apply(partial(divide, mass=total.rows[()])), notes.steps[-1].name
-    inputs = {name: notes.values[name] for name in names}
-    last = bayes_step(inputs, notes.shown(table), targets, conditions, mass)
+    inputs, result = {name: notes.values[name] for name in names}, notes.shown(table)
+    for name, law in laws.items():
+        result = _times_pmf(result, sp.Symbol(name), law)
+    last = bayes_step(inputs, result, targets, conditions, mass)
     question = replace(
         _question(notes, evidence, conditions),
         hidden=hidden,
@@ -62,6 +93,16 @@ def _derive(dag: Dag, targets: Sequence[str], evidence: Evidence, record: Record
     )
     for step in (*_steps(notes, question), last):
         record(step)
+
+
+def _times_pmf(value: object, k: sp.Symbol, law: CountLaw) -> Terms:
+    """A function of a count, times the probabilities of that count."""
+
+    def term(scale: sp.Expr, holds: Boolean, deltas: tuple[sp.Expr, ...]) -> RegionTerm:
+        at = dict(f.args for f in sp.And.make_args(holds) if isinstance(f, sp.Eq) and f.lhs == k)
+        return RegionTerm(sp.powsimp(with_powers(scale) * law.mass(k)).xreplace(at), holds, deltas)
+
+    return Terms(tuple(term(*each) for each in terms_of(value)))
 
 
 def record_joint(
@@ -83,24 +124,36 @@ def record_joint(
     return table, {name: notes.values[name] for name in notes.names_of(table)}
 
 
-def transform_derivation(dag: Dag, name: str, evidence: Evidence, is_count: bool) -> Derivation:
-    """A count's generating function, or the density of a nonlinear formula from its cdf."""
-    return Derivation(_title([name], evidence), partial(_transform, dag, name, evidence, is_count))
+def cdf_derivation(dag: Dag, name: str, evidence: Evidence) -> Derivation:
+    """The density of a nonlinear formula, from its cdf."""
+    return Derivation(_title([name], evidence), partial(_by_cdf, dag, name, evidence))
 
 
-def _transform(dag: Dag, name: str, evidence: Evidence, is_count: bool, record: Recorder) -> None:
-    conditions, own = conditions_of(evidence), sp.Symbol(name)
-    at = new_symbol(dag, evidence, "z" if is_count else name.lower())
-    given = " | " * bool(conditions) + conditions
-    if is_count:
-        dag = Dag.trusted(dag, dag.assumptions & (at > 0) & (at < 1))
-        steps = record_moments(dag, evidence, {f"E[{at}^{name}{given}]": at**own}, conditions)
-    else:
-        cdf = f"P({name} <= {at}{given})"
-        steps = record_moments(dag, evidence, {cdf: indicator(own <= at)}, conditions)
-        steps = with_formulas(steps, {f"p({at}{given})": sp.Derivative(sp.Symbol(cdf), at)})
-    for step in steps:
+def _by_cdf(dag: Dag, name: str, evidence: Evidence, record: Recorder) -> None:
+    conditions, at = conditions_of(evidence), new_symbol(dag, evidence, name.lower())
+    cdf = "P" + posterior_name([f"{name} <= {at}"], conditions)[1:]
+    steps = record_moments(dag, evidence, {cdf: indicator(sp.Symbol(name) <= at)}, conditions)
+    slope = {posterior_name([at.name], conditions): sp.Derivative(sp.Symbol(cdf), at)}
+    for step in with_formulas(steps, slope):
         record(step)
+
+
+def count_derivation(dag: Dag, name: str, evidence: Evidence, pmf: sp.Expr) -> Derivation:
+    """The `pmf` of a count: by Bayes' rule if its law is known, or from its generating function."""
+    return Derivation(_title([name], evidence), partial(_of_count, dag, name, evidence, pmf))
+
+
+def _of_count(dag: Dag, name: str, evidence: Evidence, pmf: sp.Expr, record: Recorder) -> None:
+    try:
+        _derive(dag, [name], evidence, record)
+    except EndlessSum:
+        conditions, z, k = conditions_of(evidence), new_symbol(dag, evidence, "z"), sp.Symbol(name)
+        dag = Dag.trusted(dag, dag.assumptions & (z > 0) & (z < 1))
+        generating = f"E[{z}^{name}{' | ' * bool(conditions)}{conditions}]"
+        *steps, last = record_moments(dag, evidence, {generating: z**k}, conditions)
+        found = Coefficients(posterior_name([name], conditions), z, k, pmf)
+        for step in (*steps, replace(last, details={**last.details, "coefficients": found})):
+            record(step)
 
 
 def record_moments(
@@ -112,7 +165,7 @@ def record_moments(
     notes.asked = {symbol.name for g in moments.values() for symbol in g.free_symbols}
     sums: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {}
     # Only evidence at a point of a continuous variable has a density in place of a probability.
-    letter = "p" if any(is_fixed(n, evidence) and n not in dag.states for n in evidence) else "P"
+    letter = "P" if all(is_discrete(dag[n]) for n in evidence if is_fixed(n, evidence)) else "p"
 
     def integral(weight: sp.Expr, name: str, heading: str = "") -> sp.Symbol:
         if name in sums:

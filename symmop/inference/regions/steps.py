@@ -38,7 +38,7 @@ _function_of = lru_cache(1024)(function_of)  # The queries on one model read the
 class StepList:
     """Turns formulas into factors. `variables` lists the unobserved ones, parents first.
 
-    `counts` has the law of each auxiliary variable that is summed over 0, 1, 2, ...
+    `counts` has the law of each variable that is summed over 0, 1, 2, ...
     """
 
     def __init__(self, dag: Dag, evidence: Evidence, weight: sp.Expr = sp.S.One) -> None:
@@ -77,21 +77,22 @@ class StepList:
         return sp.Piecewise(*cases, evaluate=False)
 
     def _count(self, law: CountLaw, guard: Boolean) -> sp.Symbol:
-        """An auxiliary variable for a count. Its factor has no pmf: the sum over it brings that."""
+        """An auxiliary variable for a count."""
         if law not in self._steps:
-            parameters = [substitute(self._drawn(p, guard), self._observed) for p in law.parameters]
-            name = self._auxiliary(law)
-            self.counts[name] = substitute(law.func(*parameters, 0), self.parameters)
-            names = sorted(self._random_in(sp.Tuple(*parameters)))
-            discrete = tuple(n for n in names if n in self.dag.states)
-            settings = product(*(self.dag.states[n] for n in discrete))
-            row = self._within(indicator_of(sp.Symbol(name) >= 0, [name]), self.counts[name])
-            rows = dict.fromkeys(settings, row)
-            continuous = (name, *(n for n in names if n not in discrete))
-            self._put(f"f({name})", Table(discrete, continuous, rows))
+            law_of_steps = law.func(*(self._drawn(p, guard) for p in law.parameters), 0)
+            self._add_count(name := self._auxiliary(law), law_of_steps)
             self._steps[law] = sp.Symbol(name)
             self._enter(name)
         return self._steps[law]
+
+    def _add_count(self, name: str, law: CountLaw) -> None:
+        """Add the factor of a count. It has no pmf: the sum over the count brings that."""
+        law = substitute(law, self._observed)
+        self.counts[name], names = substitute(law, self.parameters), sorted(self._random_in(law))
+        discrete, continuous = sp.sift(names, self.dag.states.__contains__, binary=True)
+        row = self._within(indicator_of(sp.Symbol(name) >= 0, [name]), self.counts[name])
+        rows = dict.fromkeys(product(*(self.dag.states[n] for n in discrete)), row)
+        self._put(f"1({name} >= 0)", Table((*discrete,), (name, *continuous), rows))
 
     def _density(self, own: sp.Symbol, formula: sp.Expr, guard: Boolean) -> sp.Expr:
         """The density of a variable that equals a formula. It is used only where `guard` holds."""
@@ -112,8 +113,8 @@ class StepList:
         if not isinstance(formula, sp.Piecewise):
             *others, last = self._in_order(self._shorten(arg, guard, True) for arg in formula.args)
             if isinstance(formula, sp.Max | sp.Min):
-                kind, evaluate = formula.func, False
-                step = reduce(lambda a, b: self._step(kind(a, b, evaluate=evaluate), guard), others)
+                kind, (*others, last) = formula.func, self._rivals([*others, last], guard)
+                step = reduce(lambda a, b: self._step(kind(a, b, evaluate=False), guard), others)
                 formula = kind(step, last, evaluate=False)
             else:
                 formula = formula.func(
@@ -124,6 +125,13 @@ class StepList:
             cases.append((self._density(own, value, guard & holds), self._condition(holds)))
             guard &= ~holds
         return sp.Piecewise(*cases, (0, True), evaluate=False)
+
+    def _rivals(self, formulas: list[sp.Expr], guard: Boolean) -> Iterator[sp.Expr]:
+        """The arguments of a maximum. A sum that shares nothing with the others is a step."""
+        for formula in formulas:
+            own = self._random_in(formula) - self.dag.states.keys()
+            is_shared = any(own & self._random_in(other) for other in formulas if other != formula)
+            yield formula if len(own) < 2 or is_shared else self._step(formula, guard)
 
     def _shorten(self, formula: sp.Expr, guard: Boolean, is_linear: bool) -> sp.Expr:
         """The formula with steps for its draws and its long sums; if `is_linear`, kinks too."""

@@ -32,6 +32,8 @@ class Watcher:
     """Is shown each turn of a query. This one looks away; a derivation takes them down."""
 
     is_recording = False
+    #: Counts that are kept without their probabilities, by which the watcher multiplies.
+    bare_counts: Collection[str] = ()
 
     def collapses(self, part: Upstream) -> bool:
         """Whether a part of the network may be handed to its own engine."""

@@ -10,8 +10,11 @@ from symmop.verify.equality.feasibility import has_no_solution
 _MOST_VALUES = 200  # of a count, that are put in one by one
 
 
-def sum_over_count(function: Pieces, k: sp.Symbol) -> Pieces:
-    """From some N on, a piece is absent or has no bound on k. Its first N values are listed."""
+def sum_over_count(function: Pieces, k: sp.Symbol, is_formal: bool = False) -> Pieces:
+    """From some N on, a piece is absent or has no bound on k. Its first N values are listed.
+
+    A power series that `is_formal` may be geometric, since it need not converge.
+    """
     total = []
     for piece in function:
         planes = [(side * delta, False) for delta in piece.deltas for side in (1, -1)]
@@ -26,7 +29,7 @@ def sum_over_count(function: Pieces, k: sp.Symbol) -> Pieces:
             if not sp.Tuple(*piece.deltas).has(k) and all(map(has_no_solution, failures)):
                 tail = piece._replace(bounds=rest)
                 total += [
-                    tail._replace(value=_series(piece.value, k)),
+                    tail._replace(value=_series(piece.value, k, is_formal)),
                     *negative(_first(tail, k, start)),
                 ]
                 break
@@ -42,10 +45,14 @@ def _first(piece: RegionPiece, k: sp.Symbol, count: int) -> Pieces:
     return [p for p in found if not has_no_solution(p.bounds)]
 
 
-def _series(formula: sp.Expr, k: sp.Symbol) -> sp.Expr:
-    """Σ p(k) zᵏ / k! = eᶻ Σ Δʲp(0) zʲ / j!, by Newton's forward differences of the polynomial p."""
-    total = sp.S.Zero
-    for term in terms_in(formula * sp.factorial(k)):
+def _series(formula: sp.Expr, k: sp.Symbol, is_formal: bool) -> sp.Expr:
+    """Σ p(k) c(k) zᵏ = Σ Δʲp(0) zʲ G⁽ʲ⁾(z) / j!, by Newton's forward differences.
+
+    Here p is a polynomial, and G(z) = Σ c(k) zᵏ, which `_kind` knows.
+    """
+    total, t = sp.S.Zero, sp.Dummy()
+    for term in terms_in(formula):
+        term, generating = _kind(term, k, t, is_formal)
         z = rest = sp.S.One
         for factor in sp.Mul.make_args(term):
             base, power = factor.as_base_exp()
@@ -54,9 +61,21 @@ def _series(formula: sp.Expr, k: sp.Symbol) -> sp.Expr:
                 rest *= factor
             else:
                 z, rest = z * base**slope, rest * base ** sp.expand(power - slope * k)
-        if (poly := rest.as_poly(k)) is None:
-            raise CannotCheck("the sum over this count is not one of a Poisson series")
+        if (poly := rest.as_poly(k)) is None or generating.has(k):
+            raise CannotCheck("the sum over this count is no exponential or binomial series")
         for j in range(poly.degree() + 1 if poly else 0):
-            total += poly.eval(0) * z**j / sp.factorial(j) * sp.exp(z)
-            poly = poly.shift(1) - poly
+            total += poly.eval(0) * z**j / sp.factorial(j) * generating.xreplace({t: z})
+            poly, generating = poly.shift(1) - poly, sp.powsimp(generating.diff(t))
     return total
+
+
+def _kind(term: sp.Expr, k: sp.Symbol, t: sp.Symbol, is_formal: bool) -> tuple[sp.Expr, sp.Expr]:
+    """A term without its c(k), and Σ c(k) tᵏ. The n of a binomial is a count."""
+    factors = sp.Mul.make_args(term)
+    if ways := next((f for f in factors if isinstance(f, sp.binomial) and f.args[1] == k), None):
+        n = ways.args[0]
+        failures, rest = sp.sift(factors, lambda f: f.is_Pow and f.exp == n - k, binary=True)
+        return sp.Mul(*rest) / ways, (t + sp.Mul(*(f.base for f in failures))) ** n
+    if is_formal and not term.has(sp.factorial):
+        return term, 1 / (1 - t)
+    return term * sp.factorial(k), sp.exp(t)

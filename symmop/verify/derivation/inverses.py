@@ -26,7 +26,7 @@ def where_defined(function: Pieces, variables: Collection[sp.Symbol]) -> Pieces:
 
     def needs(part: sp.Expr) -> Boolean:
         base, power = (part.args[0], -sp.S.Half) if isinstance(part, sp.log) else part.args
-        if not (base.has(*variables) and power.is_Rational):
+        if not (base.has(*variables) and power.is_Rational) or isinstance(base, sp.factorial):
             return sp.true
         return (sp.true if power.is_Integer else base >= 0) & (sp.Ne(base, 0) | (power > 0))
 

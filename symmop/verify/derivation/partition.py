@@ -71,8 +71,13 @@ def is_zero(formula: sp.Expr) -> bool:
     # √(1/v) and 1/√v become one.
     turned = {p: (1 / p.base) ** -p.exp for p in roots if p.base.as_numer_denom()[0] == 1}
     formula = formula.xreplace(turned)
+    logs = (power for power in formula.atoms(sp.exp) if power.has(sp.log))
+    formula = formula.xreplace({power: sp.exp(sp.expand_mul(power.exp)) for power in logs})
     powers = (power for power in formula.atoms(sp.Pow) if power.exp.free_symbols)
-    formula = formula.xreplace({p: sp.exp(p.exp * sp.log(p.base)) for p in powers})
+    parts = {power: power.exp.as_coeff_Add() for power in powers}
+    formula = formula.xreplace(
+        {p: p.base**c * sp.exp(rest * sp.log(p.base)) for p, (c, rest) in parts.items()}
+    )
     return not formula.has(*_UNDEFINED) and is_identically_zero(formula.replace(sp.log, split))
 
 
@@ -113,9 +118,9 @@ def _vanishes(
     """Whether a formula is 0 on a cell. On a flat one, its equations are put in first."""
     if is_zero(gap) or has_no_solution(cell):
         return PROVED
-    planes = (
-        form for form, _ in cell if form.free_symbols and has_no_solution(cell | {(form, True)})
-    )
+    forms = [form for form, _ in cell if form.free_symbols]
+    forms.sort(key=lambda form: not form.is_polynomial())  # p = 0 is solved before log(1 - p) = 0.
+    planes = (form for form in forms if has_no_solution(cell | {(form, True)}))
     if (plane := next(planes, None)) is None:
         parts = [part.bounds for part in with_consequences(cell)] if may_cut else [cell]
         if parts == [cell]:

@@ -22,6 +22,7 @@ from symmop.verify.derivation.rules import check_rule, same_cases
 from symmop.verify.derivation.screening import check_maximum
 from symmop.verify.derivation.shapes import missing_part
 from symmop.verify.derivation.written import (
+    check_coefficients,
     check_laws,
     check_written,
     has_terms,
@@ -161,5 +162,7 @@ def _check_step(step: Step, invariant: EliminationInvariant | Accounts) -> Itera
         yield check_written(step, invariant.question, invariant.results)
     else:
         yield check_rule(step)
+    if "coefficients" in step.details:
+        yield check_coefficients(step, invariant.question)
     if step.details.get("laws"):
         yield check_laws(step, invariant.question)

@@ -72,10 +72,7 @@ def check_written(step: Step, question: Question | None, results: Mapping[str, o
         case "product" | "equal":
             return _same_rows(result, joint, known)
         case "sum" if question and step.variable in question.counts:
-            k = sp.Symbol(str(step.variable))
-            return _same_rows(
-                result, {key: sum_over_count(f, k) for key, f in joint.items()}, known
-            )
+            return first_fault(_check_series(step, joint, known))
         case "sum" if all(step.variable in dict(key) for key in joint):
             rests = ((dict(key), row) for key, row in joint.items())
             rows = (({n: s for n, s in k.items() if n != step.variable}, row) for k, row in rests)
@@ -166,6 +163,15 @@ def check_laws(step: Step, question: Question | None) -> Verdict:
     return _because(verdict, "the result is not the distribution that it names")
 
 
+def check_coefficients(step: Step, question: Question | None) -> Verdict:
+    """Whether a result is the power series that it is said to be."""
+    _, z, k, pmf = step.details["coefficients"]
+    terms = multiply(pieces_of(pmf), [RegionPiece(z**k)], region_of(k >= 0))
+    known = region_of(question.assumptions if question else sp.true)
+    verdict = same(pieces_of(step.result), sum_over_count(terms, k, is_formal=True), known)
+    return _because(verdict, "those are not the coefficients of the result")
+
+
 def _check_limit(step: Step, joint: Rows, question: Question, known: Pieces) -> Verdict:
     limit = limit_at_points(joint, step.details["evidence"], known, question.variables)
     return _same_rows(_rows(step.result), limit, known)
@@ -184,6 +190,22 @@ def _check_work(step: Step, joint: Rows, known: Pieces) -> Iterator[Verdict]:
     values = _added((line.states, value_of(line, x)) for line in lines)
     verdict = _same_rows(_rows(step.result), values, known, borders)
     yield _because(verdict, "its result is not the sum of its lines")
+
+
+def _check_series(step: Step, joint: Rows, known: Pieces) -> Iterator[Verdict]:
+    """The sum over a count, and each of the parts that it shows."""
+    k, result = sp.Symbol(str(step.variable)), _rows(step.result)
+    yield _same_rows(result, {key: sum_over_count(f, k) for key, f in joint.items()}, known)
+    values = []
+    for line in step.details.get("series", ()):
+        counted = region_of(sp.Eq(k, line.first) if line.is_single else k >= 0)
+        term = _added([(line.states, multiply(pieces_of(line.term), counted))])
+        terms = _product([term, _rows(step.inputs[step.details["pmf"]])])
+        values.append((line.states, pieces_of(line.term._replace(value=line.value))))
+        actual = {key: sum_over_count(f, k) for key, f in terms.items()}
+        yield _because(_same_rows(_added(values[-1:]), actual, known), "a part of its sum is wrong")
+    if values:
+        yield _because(_same_rows(result, _added(values), known), "its parts have another sum")
 
 
 def _check_formula(step: Step, known: Pieces) -> Verdict:

@@ -64,6 +64,29 @@ def test_long_work_is_abbreviated_with_the_whole_available():
     assert "left out" not in splines.to_text(full=True)
 
 
+def test_long_formulas_are_broken_and_lose_nothing():
+    total = sp.Add(*((n + 1000) * sp.Symbol("length") ** n for n in range(12)))
+    derivation = sm.Derivation("A long sum", [sm.Step("given", "f(length)", total)])
+    assert max(map(len, str(derivation).splitlines())) <= 100
+    assert str(derivation).split() == derivation.to_text(full=True).split()
+    assert derivation.to_latex().count(r"\\ &\quad {} +") >= 1
+
+
+@pytest.mark.parametrize("target", ["A", "S", "A-B"])
+def test_no_variable_is_named_by_a_formula(target):
+    net = sm.model("S ~ {a: 1/2, b: 1/2}; A ~ N(1, 1) if S = a else N(0, 1); B ~ N(0, 2)")
+    derivation = net.posterior(target, None if "B" in target else "A > B").derivation
+    assert "`" not in str(derivation)
+    assert derivation.verify().status == "proved"
+
+
+def test_a_conjugate_posterior_shows_the_beta_or_gamma_integral():
+    coin = sm.model("T ~ Beta(3, 2); K ~ Binomial(6, T)").posterior("T", "K = 2")
+    rate = sm.model("L ~ Gamma(3, rate=2); K ~ Poisson(L)").posterior("L", "K = 2")
+    assert "180 * 4! * 5! / 10! = 1/7" in str(coin.derivation)
+    assert "2 * 4! / 3**5 = 16/81" in str(rate.derivation)
+
+
 def test_names_stay_text_in_markdown():
     page = oddly_named().mpe({NAMES[-1]: 1}).derivation.to_markdown()
     assert "<b>" not in page

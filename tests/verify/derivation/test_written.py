@@ -53,6 +53,11 @@ def spoilt_details(step):
             )
         for others in lines:
             yield {"work": (*work[:index], *others, *work[index + 1 :])}
+    for index, line in enumerate(series := step.details.get("series", ())):
+        for others in ((line, line), (line._replace(value=line.value + 1),)):
+            yield {"series": (*series[:index], *others, *series[index + 1 :])}
+    if found := step.details.get("coefficients"):
+        yield {"coefficients": found._replace(pmf=found.pmf.subs(found.k, found.k + 1))}
     for law in step.details.get("laws", ()):
         yield {"laws": (law._replace(parameters=(law.parameters[0] + 1, *law.parameters[1:])),)}
     for name, value in step.details.get("evidence", {}).items():

@@ -65,7 +65,10 @@ def _readings(cell: str, has_decimal_commas: bool) -> list[str]:
     comma = re.compile(r"(?<=\d),(?=\d)" if has_decimal_commas else r"(?<=\b0)(?<!\.0),(?=\d)")
     bare = outside_brackets(cell)
     outer = comma.sub(lambda found: "." if bare[found.start()] == "," else ",", cell)
-    return list(dict.fromkeys([comma.sub(".", cell), outer, cell]))
+    readings = [comma.sub(".", cell), outer, cell]
+    # Excel saves a typed 53.5% as 53.50%.
+    readings.append(re.sub(r"^(\d+\.\d)0%$", r"\1%", readings[0]))
+    return list(dict.fromkeys(readings))
 
 
 def _mark(text: str, question: KeyQuestion, reveal: bool) -> Mark:

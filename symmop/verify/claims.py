@@ -75,8 +75,7 @@ def compared(claim: object, against: Any, options: Options) -> Verdict:
     from symmop.verify.densities import with_point_masses
     from symmop.verify.lists import check_lists, listing
     from symmop.verify.solution_sets import check_solutions
-    from symmop.verify.solutions import verdict_on
-    from symmop.verify.statements import chains_of, items
+    from symmop.verify.statements import items
     from symmop.verify.tables import as_assignment, check_entries, check_table, combine
 
     options = _assuming(options, getattr(against, "assumptions", sp.true))
@@ -122,7 +121,7 @@ def compared(claim: object, against: Any, options: Options) -> Verdict:
         raise SymmopError(
             "what the claim is checked against must be a number or a formula, not None"
         )
-    return replace(verdict_on(chains_of([claim]), against, options, is_worked=False), step=None)
+    return replace(_on_lines([claim], against, options, is_worked=False), step=None)
 
 
 def check_steps(
@@ -162,11 +161,18 @@ def check_steps(
 
 def compared_steps(lines: Sequence[object], against: object, options: Options) -> Verdict:
     """The verdict of `check_steps`, before any slip of the question is looked for."""
+    options = _assuming(options, getattr(against, "assumptions", sp.true))
+    return _on_lines(lines, against, options, is_worked=True)
+
+
+def _on_lines(
+    lines: Sequence[object], against: object, options: Options, is_worked: bool
+) -> Verdict:
+    from symmop.verify.punctuation import unless_misread
     from symmop.verify.solutions import verdict_on
     from symmop.verify.statements import chains_of
 
-    options = _assuming(options, getattr(against, "assumptions", sp.true))
-    return verdict_on(chains_of(lines), against, options, is_worked=True)
+    return unless_misread(lines, lambda x: verdict_on(chains_of(x), against, options, is_worked))
 
 
 def _with_feedback(

@@ -101,6 +101,7 @@ def sentence(typed: str) -> Sentence:
     whole = re.sub(r"^[Ll]og[- ](?=likelihood|posterior)", "", whole) if ":" in whole else whole
     whole = re.sub(r"(?<=[\w)]) \(([=≈][^()=≈]*)\)$", r" \1", whole)  # as in 2/13 (≈ 0.154)
     whole = re.sub(r"\b((?i:it|that))['’]s ", r"\1 is ", whole)
+    whole = re.sub(r"(?i)^(?:ans\.|i think) (?=[-\d(\\])|(?<=[\d%]) chance$", "", whole)
     whole, is_rounded = _DIGITS.subn("", whole)
     whole = re.sub(r"(?<=\)) distribution$", "", whole.replace(" is proportional to ", " ∝ "))
     text, is_new = _without_opening(_without_comment(whole))

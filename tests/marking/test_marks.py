@@ -217,3 +217,8 @@ def test_a_slow_cell_spoils_only_itself():
 def test_a_faulty_key_is_refused(key, message):
     with pytest.raises(sm.SymmopError, match=message):
         sm.mark(key, {"q1": ["1"]})
+
+
+def test_a_percentage_may_have_been_padded_by_a_spreadsheet():
+    marks = sm.mark("q1: 1/3", {"q1": ["33.30%", "33.40%"]})["q1"]
+    assert [mark.status for mark in marks] == ["rounded", "refuted"]

@@ -35,6 +35,7 @@ from symmop.core.limits import require
 from symmop.core.numbers import Number, Value, exact, to_float, with_float_constants
 from symmop.core.ranges import Range, read_given, read_range
 from symmop.core.seeds import Seed, check_size, generator
+from symmop.core.tidying import with_signs
 from symmop.core.timeout import in_time
 from symmop.core.variables import Variable, by_name, names_of, unify
 
@@ -56,6 +57,8 @@ class Distribution(FloatMethods, Plottable):
     @property
     def assumptions(self) -> Boolean:
         """The conditions on the parameters under which the formulas hold."""
+        if self._assumptions == sp.true and self.selection:
+            return self.selection.assumptions
         return self._assumptions
 
     @property
@@ -104,7 +107,7 @@ class Distribution(FloatMethods, Plottable):
         rows = self._covariance_rows()
         for name in (name for k, name in enumerate(self.names) if rows[k][k] == 0):
             raise ModelError(f"{quoted(name)} is constant, so it has no correlations")
-        sds = [_root(row[k]) for k, row in enumerate(rows)]
+        sds = [_root(row[k], self.assumptions) for k, row in enumerate(rows)]
         scaled = [
             [c / (a * b) for c, b in zip(row, sds, strict=True)]
             for row, a in zip(rows, sds, strict=True)
@@ -143,9 +146,8 @@ class Distribution(FloatMethods, Plottable):
     def std(self) -> PerVariable[Value]:
         """The exact standard deviation; in several variables, of each by name."""
         variances = self.var()
-        return self._by_name(
-            [*map(_root, variances.values() if isinstance(variances, dict) else [variances])]
-        )
+        each = variances.values() if isinstance(variances, dict) else [variances]
+        return self._by_name([_root(variance, self.assumptions) for variance in each])
 
     def prob(self, low: Number | Mapping[Variable, object] = -sp.oo, high: Number = sp.oo) -> Value:
         """The exact P(low ≤ X ≤ high). Or pass an ``sp.Interval``, or {name: (low, high), ...}."""
@@ -213,7 +215,7 @@ class Distribution(FloatMethods, Plottable):
             root, why = None, str(cause)
         if root is None:
             raise ModelError(f"no exact quantile was found ({why}); ppf() gives it as a float")
-        return root
+        return with_signs(root, self.assumptions)
 
     def mgf(self, t: Number = "t") -> Value:
         """The moment generating function E[exp(tX)], at a symbol or a number.
@@ -291,10 +293,11 @@ class Distribution(FloatMethods, Plottable):
         return [[entries[frozenset((a, b))] for b in self.names] for a in self.names]
 
     def _formula(self, formula: sp.Expr) -> sp.Expr:
+        formula = with_signs(formula, self.assumptions)
         return formula if self.exact else with_float_constants(formula)
 
     def _result(self, value: sp.Expr) -> Value:
-        return value if self.exact else to_float(value)
+        return with_signs(value, self.assumptions) if self.exact else to_float(value)
 
     def _weighted_latex(self, weight: sp.Expr) -> str:
         """The density times a weight, as it is shown beside point masses."""
@@ -317,12 +320,12 @@ class Distribution(FloatMethods, Plottable):
                 raise ModelError(unknown("variable", name, self.names))
 
 
-def _root(variance: sp.Expr) -> Value:
+def _root(variance: sp.Expr, known: Boolean) -> Value:
     if isinstance(variance, float):
         return variance**0.5
     is_long = variance.is_Rational and (variance.p * variance.q).bit_length() > 1000
     # SymPy would try to factor the digits.
-    return sp.Pow(variance, sp.S.Half, evaluate=not is_long)
+    return with_signs(sp.Pow(variance, sp.S.Half, evaluate=not is_long), known)
 
 
 def log_density(values: Floats) -> Floats:

@@ -49,11 +49,14 @@ def _is_plain_number(value: sp.Expr) -> bool:
 
 def with_signs(value: sp.Expr, known: Boolean) -> sp.Expr:
     """A value that uses what is known to be positive, so that √(s²) is s."""
+    if known is sp.true:
+        return value
     roots = (part for part in value.atoms(sp.Pow, sp.Abs) if not part.as_base_exp()[1].is_Integer)
-    under = sp.Tuple(*roots, *value.atoms(sp.Abs)).free_symbols
+    under = sp.Tuple(*roots, *value.atoms(sp.Abs)).atoms(sp.Symbol, sp.Add)
     facts = (fact for fact in sp.And.make_args(known) if isinstance(fact, sp.Lt | sp.Gt))
-    positive = {f.gts: sp.Dummy(positive=True) for f in facts if f.lts == 0 and f.gts in under}
-    return value.xreplace(positive).xreplace({new: old for old, new in positive.items()})
+    gaps = {sp.Dummy(positive=True): fact.gts - fact.lts for fact in facts}
+    signed = {way * gap: way * name for name, gap in gaps.items() for way in (1, -1)}
+    return value.xreplace({part: signed[part] for part in under & signed.keys()}).xreplace(gaps)
 
 
 def _by_cases(value: sp.Expr, known: Boolean) -> sp.Expr:

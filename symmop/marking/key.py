@@ -23,7 +23,7 @@ from symmop.network.questions.given import read_given
 from symmop.nodes.probabilities import Probabilities
 from symmop.regions.counts import CountDistribution
 from symmop.verify.brackets import split
-from symmop.verify.claims import compared, options_of
+from symmop.verify.claims import compared, granted_by, options_of
 from symmop.verify.model_terms import has_summary
 from symmop.verify.sides import Options
 from symmop.verify.slips import Slips, on_support, slips_of_posterior, slips_of_question
@@ -101,7 +101,7 @@ def read_key(text: str, options: Options) -> dict[str, KeyQuestion]:
         raise ModelError("a key needs at least one question, on a line such as q1: P(X < 1)")
     stated = [found[1] for line in definitions if (found := _ASSUME.fullmatch(line))]
     network = model("\n".join(definitions)) if sum(map(bool, definitions)) > len(stated) else None
-    facts = network.assumptions if network else ", ".join(stated) or None
+    facts = granted_by(network) if network else ", ".join(stated) or None
     options = options._replace(assumed=options_of(0, None, False, facts).assumed)
     questions = {}
     for name, (number, asked) in lines.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -22,6 +23,7 @@ from symmop.core.states import as_setting
 from symmop.core.variables import Variable, names_of
 from symmop.inference.results import Explanation
 from symmop.network.assumptions import Assume, condition_of
+from symmop.nodes.dag import Dag
 from symmop.nodes.probabilities import Probabilities
 from symmop.verify.verdict import Verdict
 
@@ -78,7 +80,7 @@ def compared(claim: object, against: Any, options: Options) -> Verdict:
     from symmop.verify.statements import items
     from symmop.verify.tables import as_assignment, check_entries, check_table, combine
 
-    options = _assuming(options, getattr(against, "assumptions", sp.true))
+    options = _assuming(options, granted_by(against))
     same = partial(compared, options=options)
     if isinstance(against, Explanation):
 
@@ -161,7 +163,7 @@ def check_steps(
 
 def compared_steps(lines: Sequence[object], against: object, options: Options) -> Verdict:
     """The verdict of `check_steps`, before any slip of the question is looked for."""
-    options = _assuming(options, getattr(against, "assumptions", sp.true))
+    options = _assuming(options, granted_by(against))
     return _on_lines(lines, against, options, is_worked=True)
 
 
@@ -209,6 +211,26 @@ def options_of(
     typed = condition_of(assume, letters_in([assume]) if isinstance(assume, str) else ())
     signs = (sp.Symbol(name) > 0 for name in names_of(positive))
     return _assuming(Options(bound, sp.true, rounded), sp.And(typed, *signs))
+
+
+def granted_by(answer: object) -> Boolean:
+    """What an answer, and the model behind it, take for granted of the parameters.
+
+    That includes what its distributions need, as Uniform(a, b) needs a < b, and that σ > 0.
+    """
+    from symmop.inference.regions.parameters import assumptions_of
+
+    model = getattr(getattr(answer, "selection", None), "model", answer)
+    known = getattr(answer, "assumptions", sp.true)
+    if not isinstance(model, Dag):
+        return known
+    symbols = {symbol for node in model for symbol in node.free_symbols}
+    if not symbols:
+        return known
+    known &= assumptions_of(model)
+    free = {symbol.name for symbol in symbols} - {symbol.name for symbol in known.free_symbols}
+    sigmas = (name for name in free if re.fullmatch(r"(?:σ|sigma)(?:_\w+)?", name))
+    return sp.And(known, *(sp.Symbol(name) > 0 for name in sigmas))
 
 
 def _assuming(options: Options, more: Boolean) -> Options:

@@ -151,21 +151,23 @@ def _check_function(
     if verdict and on_support:
         return replace(verdict, reason=f"{verdict.reason} on the support")
     if verdict and not is_density and _has_ends(answer.function):
-        wider = partial(same, sides[1], sides[0], tolerance)
+        wider = partial(same, sides[1], [*claim.stated, claim.function][0], tolerance)
         beyond = attempt(wider, "comparing the domains", "formula_seconds", 1 / 4)
         if beyond.claimed is sp.nan and beyond.witness:
-            return _beyond_the_answer(verdict, beyond, answer.function)
+            return _beyond_the_answer(verdict, beyond, claim, answer.function)
     if verdict and any(map(_has_gaps, (claim.function, answer.function))):
         return replace(verdict, reason=f"{verdict.reason} wherever both are defined")
     return verdict
 
 
-def _beyond_the_answer(proof: Verdict, beyond: Verdict, answer: sp.Expr) -> Verdict:
+def _beyond_the_answer(proof: Verdict, beyond: Verdict, claim: Operand, answer: sp.Expr) -> Verdict:
     """The verdict on a claim that also has values on a range where the answer has none.
 
     Complex numbers may give the answer another real value there, as in √−3 √−5 = −√15.
     """
     place, value = witness_text(beyond), sp.nan
+    if claim.has_cases and answer.is_Piecewise:
+        return Verdict("undecided", f"its cases give a value at {place}, where the answer has none")
     with suppress(*OBSTACLES):  # The condition of a case may not be real either.
         value = rename(answer, beyond.witness or {})
     if value.is_real and decide_sign(value - beyond.actual):
@@ -206,7 +208,9 @@ def _beyond_rounding(
 def _has_ends(function: sp.Expr) -> bool:
     """Whether a formula may have no value on a whole range."""
     roots = (power.base for power in function.atoms(sp.Pow) if not power.exp.is_Integer)
-    return any(part.free_symbols for part in (*roots, *function.atoms(sp.log, sp.asin, sp.acos)))
+    partly = (cases for cases in function.atoms(sp.Piecewise) if cases.args[-1].cond != sp.true)
+    parts = (*roots, *partly, *function.atoms(sp.log, sp.asin, sp.acos))
+    return any(part.free_symbols for part in parts)
 
 
 def _has_gaps(function: sp.Expr | MoP) -> bool:

@@ -22,6 +22,7 @@ from symmop.verify.verdict import OBSTACLES, Verdict, first_fault
 
 #: Checks one claim against one answer.
 Check = Callable[[object, object], Verdict]
+_BEST_VALUE = re.compile(r"^`(\w+)hat`$|^(\w+)(?:\u0302|\^?\(?\*\)?|_\(?(?:MAP|MPE)\)?)$")
 _STATES = re.compile(r"(?:,|,? for) \w ?= ?((?:\d{1,3}, ?)+(?:(?:\.\.\.|…) ?, ?)?\d{1,3})$")
 
 
@@ -46,7 +47,7 @@ def as_assignment(claim: object, best: Mapping[str, object]) -> object:
     text = re.sub(r"^(?i:so|hence|thus|therefore),? ", "", plain_text(claim)).removesuffix(".")
 
     def variable(typed: str) -> str | None:
-        stem = re.sub(r"^`(\w+)hat`$|^(\w+)(?:\u0302|\^?\(?\*\)?)$", r"\1\2", typed)
+        stem = _BEST_VALUE.sub(r"\1\2", typed)
         return spellings.get(typed) or spellings.get(stem)
 
     sides = split(text, "=")

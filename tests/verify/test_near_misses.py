@@ -41,6 +41,7 @@ def test_a_density_is_no_negative_multiple():
         ("2/13 (≈ 0.154)", "2/13", "proved"),
         ("2/13 (≈ 0.254)", "2/13", "refuted"),
         ("θ^3 (0.1)^(θ - 1)", "θ^3 * 10^(1 - θ)", "proved"),
+        (r"\sum_{n \ge 2} 2^{-n}", "1/2", "proved"),
         ("x : 0 < x < 1", "x if 0 < x < 1", "proved"),
     ],
 )
@@ -73,3 +74,37 @@ def test_the_hint_for_a_variance_inside_phi(normals):
     for claim in ("P(A > 3) = 1 - Φ(2/4)", "P(-1 < A < 3) ≈ 0.383"):
         assert "divide by the standard deviation" in sm.check(claim, normals).hint
     assert sm.check("P(A > 3) = 1 - Φ(1/3)", normals).hint is None
+
+
+def test_every_kind_of_posterior_brings_the_assumptions_of_its_model():
+    net = sm.model("assume s > 0, 0 < p < 1; X ~ N(m, s^2); K ~ Bernoulli(p)")
+    assert sm.check("φ((x - m)/s)/s", net.posterior("X")).status == "proved"
+    assert sm.check("m + s Φ^-1(0.9)", net.posterior("X").quantile("0.9")).status == "proved"
+    assert sm.check("0: 1 - p, 1: sqrt(p^2)", net.posterior("K")).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("law", "sd"), [("N(0, a^2)", "a"), ("Exponential(a)", "1/a"), ("Uniform(a, b)", "(b-a)/√12")]
+)
+def test_a_standard_deviation_uses_the_signs_that_are_assumed(law, sd):
+    assert sm.check(sd, sm.model(f"assume 0 < a < b; X ~ {law}").posterior("X").std())
+
+
+def test_an_mgf_may_not_claim_too_wide_a_range():
+    mgf = sm.model("T ~ Exponential(1/2)").posterior("T").mgf("t")
+    statuses = [sm.check(f"1/(1 - 2t){end}", mgf).status for end in ("", ", t < 1/2", ", t < 2")]
+    assert statuses == ["proved", "proved", "undecided"]
+
+
+@pytest.mark.parametrize("line", [r", x \in \mathbb{R}", " for all x"])
+def test_a_density_on_the_whole_line(line):
+    net = sm.model("X ~ Laplace(0, scale=1); T ~ Exponential(1)")
+    assert sm.check(f"exp(-|x|)/2{line}", net.posterior("X")).status == "proved"
+    assert sm.check(f"exp(-x){line}", net.posterior("T")).status == "refuted"
+
+
+def test_a_witness_is_a_valid_model():
+    net = sm.model("U ~ Uniform(a, b); X ~ N(m, sigma^2)")
+    assert sm.check("sd(U) = (b - a)/√12", net).status == "proved"
+    assert sm.check("sd(U) = (a - b)/√12", net).status == "refuted"
+    assert sm.check("φ((x - m)/σ)/σ", net.posterior("X")).status == "proved"

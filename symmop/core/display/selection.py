@@ -23,6 +23,11 @@ class Selection(NamedTuple):
     weighted: tuple[str, ...]
     model: object = None
 
+    @property
+    def assumptions(self) -> Boolean:
+        """What the model assumes of its parameters."""
+        return getattr(self.model, "assumptions", sp.true)
+
     def also(self, states: Mapping[str, str]) -> Selection:
         """This selection, narrowed to these states."""
         return self._replace(evidence={**self.evidence, **states})

@@ -190,6 +190,9 @@ class CaseParser(CalculusParser):
 
     def interval(self, *values: sp.Expr) -> Boolean:
         """Read an interval such as ``[0, 1)``, and return the condition that `values` lie in it."""
+        if self.was("in") and self.next.text in ("R", "ℝ") and self.peek(1).text in ("", ",", ";"):
+            self.index += 1
+            return sp.true
         above = operator.ge if self.expect("[", "(") == "[" else operator.gt
         low = self.sum()
         self.expect(",")

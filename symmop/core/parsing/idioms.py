@@ -20,6 +20,8 @@ _IDIOMS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"[⩾≧]": ">=",
     r"\bzero(?=,? (?:otherwise|elsewhere)\b)": "0",
     r"(?<=\))(?:₊|_\+|_[({]\+[)}])": "⁺",
+    r"(∑|\\sum)_[({](\w) ?(?:>=|≥|\\geq?\b) ?(\w+)[)}](?!\^)": r"\1_{\2=\3}^∞ ",
+    r"(?<=\bfor )all (?:real )?(\w)$": r"\1 in R",
     r"⌊": " floor(",
     r"⌈": " ceil(",
     r"[⌋⌉]": ")",

@@ -150,11 +150,19 @@ WRITTEN = {
     "poisson tail": (("K ~ Poisson(3)", "P(K >= 2)"), "1 - 4*exp(-3)"),
     "thinning": (("N ~ Poisson(m); K ~ Binomial(N, 1/4)", "Var(K)"), "m/4"),
     "thinning at a value": (("N ~ Poisson(4); K ~ Binomial(N, 1/4)", "P(K = 2)"), "exp(-1)/2"),
+    "thinning in symbols": (
+        ("N ~ Poisson(m); K ~ Binomial(N, p)", "P(K = 1)"),
+        "m*p*exp(-m*p)",
+    ),
     "two counts": (("K ~ Poisson(2); J ~ Poisson(3); S = K + J", "E[K | S = 3]"), "6/5"),
     "negative binomial": (("L ~ Gamma(2, rate=1); K ~ Poisson(L)", "K"), "1/(2 - z)^2"),
     "a sum in a maximum": (
         ("A ~ Uniform(0, 1); B ~ Uniform(0, 1); T = max(A + B, 1)", "E[T]"),
         "7/6",
+    ),
+    "an event on a minimum": (
+        ("X ~ Exponential(1); Y ~ Exponential(2); M = min(X, Y)", "P(M > 1)"),
+        "exp(-3)",
     ),
     "square": (("X ~ Uniform(0, 1); Y = X^2", "P(Y < 1/2)"), "1/sqrt(2)"),
     "symbolic tail": (("X ~ N(m, sd=s)", "P(X > t)"), None),

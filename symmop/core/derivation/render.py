@@ -86,7 +86,7 @@ def as_text(title: str, steps: Numbered, full: bool, question: "Question | None"
     lines = [plain_name(title)]
     for kind, content in _blocks(steps, TextNotation(full, question)):
         if kind == "heading":
-            lines += ["", plain_name(content)]
+            lines += ["", *textwrap.wrap(plain_name(content), 100, subsequent_indent="  ")]
         else:
             body = content if kind == "formula" else textwrap.fill(plain_name(content), 90)
             rows = textwrap.indent(body, "    ").split("\n")

@@ -18,8 +18,9 @@ def series_lines(step: "Step", name: str, result: str, write: TextNotation) -> l
     k, work = str(step.variable), step.details["series"]
     operation = total(step.inputs, [k], [], write)
     places: dict[str, list[Summand]] = {}
+    settings = [line.states for line in work]
     by_kind = sorted(work, key=lambda line: (line.is_single, line.first * (line.is_single or -1)))
-    for line in sorted(by_kind, key=lambda s: ([*s.states.values()], from_the_left(s.term))):
+    for line in sorted(by_kind, key=lambda s: (settings.index(s.states), from_the_left(s.term))):
         places.setdefault(write.place(line.states, line.term.condition), []).append(line)
     series = (s for s in work if s.rate is not None and s.term.value.has(sp.Symbol(k)))
     reasons = [write.under("", write.under("", _shifted(line, step, write))) for line in series]
@@ -63,9 +64,9 @@ def _part(line: Summand, step: "Step", write: TextNotation) -> str:
 def _shifted(line: Summand, step: "Step", write: TextNotation) -> str:
     """Σ K P(K) = λ exp(-λ) Σ λ^(K - 1) / (K - 1)! = λ, and the like."""
     k, line = str(step.variable), line._replace(term=RegionTerm(line.term.value))
-    index = sp.Symbol(k) - line.first
-    term = write.atom(sp.Pow(line.rate, index, evaluate=line.rate == 1) / sp.factorial(index))
+    index, rate = sp.Symbol(k) - line.first, sp.S(line.rate)
+    term = write.atom(sp.Pow(rate, index) / sp.factorial(index))
     series = write.operator("sum", [k], term, (sp.S(line.first), sp.oo))
-    scale = write.factor(write.tidy(sp.expand(line.value * sp.exp(-line.rate))))
+    scale = write.factor(write.tidy(sp.expand(line.value * sp.exp(-rate))))
     value = write.atom(write.tidy(line.value))
     return write.equation(_part(line, step, write), scale + write.times + series, value)

@@ -22,7 +22,7 @@ _OVERRUN = 10  # further characters, for the indentation
 _BREAKS = (
     "(?=   for )",
     "(?= [=≈∝] )",
-    "(?= [-+] )",
+    "(?= ([-+]|and|or) )",
     "(?= [*/] | from )",
     r"(?<=,)(?= )|(?<=\))(?=[*/]\(?\w)",
 )

@@ -54,7 +54,7 @@ class FactorList(StepList):
         name, own = node.name, sp.Symbol(node.name)
         is_bent = self._is_bent_node(node)
         self._steps = {step: u for step, u in self._steps.items() if not step.has(Law)}
-        if name in self._observed and self._is_whole_event(node) and not is_bent:
+        if isinstance(node, Written) and self._is_whole_event(node) and not is_bent:
             formula = by_values(substitute(node.definition, self.inlined))
             self._require(sp.Eq(formula, self._observed[name], evaluate=False))
             return
@@ -133,17 +133,20 @@ class FactorList(StepList):
             own = sp.Symbol(node.name)
             self._add(title, sp.Piecewise((own, self._condition(condition)), (1 - own, True)))
 
-    def _is_whole_event(self, node: Node) -> bool:
+    def _is_whole_event(self, node: Written) -> bool:
         """Whether evidence is an event such as J + K = 3, in whole numbers. That needs no limit."""
-        is_count = isinstance(node, Written) and node.is_count
-        return is_count and takes_a_limit(node) and self._observed[node.name].is_number
+        value = self._observed.get(node.name)
+        return value is not None and node.is_count and takes_a_limit(node) and value.is_number
 
     def _is_summed(self, name: str, kept: Collection[str]) -> bool:
+        """Whether a count can be summed over under its own name."""
+
         def may_take_a_limit(node: Node) -> bool:
+            if not isinstance(node, Written) or node.states:
+                return takes_a_limit(node)
             if self._is_whole_event(node):
                 return is_bent(node.definition, self.dag.variables, self.dag.states)
-            is_formula = isinstance(node, Written) and not node.states
-            return takes_a_limit(node) or (is_formula and not isinstance(node.definition, Law))
+            return takes_a_limit(node) or not isinstance(node.definition, Law)
 
         seen = (self.dag[other] for other in self._observed if other in self.dag)
         return name not in (*kept, *self._observed) and not any(map(may_take_a_limit, seen))

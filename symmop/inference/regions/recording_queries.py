@@ -20,6 +20,7 @@ from symmop.inference.recording import (
     conditions_of,
     is_discrete,
     joint_name,
+    line_texts,
     posterior_name,
     weight_name,
 )
@@ -32,11 +33,13 @@ from symmop.inference.regions.summation import sum_out
 from symmop.inference.regions.transforms import new_symbol
 from symmop.nodes.dag import Dag
 from symmop.nodes.evidence import HOLDS, Evidence, given_title
-from symmop.nodes.laws import CountLaw
+from symmop.nodes.laws import CountLaw, Law
 from symmop.nodes.normal import Normal
-from symmop.nodes.written import Event
+from symmop.nodes.written import Event, Written
 from symmop.regions.ratios import divide, quotient
 from symmop.regions.reading import ONE, function_of
+
+_FEW_SYMBOLS = 4  # of an event that needs no auxiliary variables
 
 
 def posterior_derivation(dag: Dag, targets: Sequence[str], evidence: Evidence) -> Derivation:
@@ -170,6 +173,9 @@ def record_moments(
     def integral(weight: sp.Expr, name: str, heading: str = "") -> sp.Symbol:
         if name in sums:
             return sp.Symbol(name)
+        if isinstance(weight, sp.Piecewise) and (extremes := _extremes(dag, evidence, weight)):
+            weight = substitute(weight, extremes)
+            notes.inlined |= {n: line_texts(n, formula) for n, formula in extremes.items()}
         names = [symbol.name for symbol in weight.free_symbols if symbol.name in dag]
         table = joint(dag.relevant([*names, *evidence]), evidence, weight=weight, watch=notes)
         notes.finish([table], name, heading)
@@ -199,6 +205,16 @@ def record_moments(
     return with_formulas(
         _steps(notes, question), {n: f for n, f in formulas.items() if f != sp.Symbol(n)}
     )
+
+
+def _extremes(dag: Dag, evidence: Evidence, event: sp.Expr) -> dict[str, sp.Expr]:
+    """The maxima and minima of a few variables in an event. It is plainer in those variables."""
+    others = dag.ancestral(evidence)
+    names = sorted(x.name for x in event.free_symbols if x.name in dag and x.name not in others)
+    formulas = {n: node.definition for n in names if isinstance(node := dag[n], Written)}
+    found = {n: f for n, f in formulas.items() if isinstance(f, sp.Max | sp.Min) and not f.has(Law)}
+    is_small = len(substitute(event, found).free_symbols) <= _FEW_SYMBOLS
+    return found if is_small and all(a.is_Atom for f in found.values() for a in f.args) else {}
 
 
 def with_formulas(steps: list[Step], formulas: Mapping[str, sp.Expr]) -> list[Step]:

@@ -118,9 +118,9 @@ def _vanishes(
     """Whether a formula is 0 on a cell. On a flat one, its equations are put in first."""
     if is_zero(gap) or has_no_solution(cell):
         return PROVED
-    forms = [form for form, _ in cell if form.free_symbols]
-    forms.sort(key=lambda form: not form.is_polynomial())  # p = 0 is solved before log(1 - p) = 0.
-    planes = (form for form in forms if has_no_solution(cell | {(form, True)}))
+    planes = (
+        form for form, _ in cell if form.free_symbols and has_no_solution(cell | {(form, True)})
+    )
     if (plane := next(planes, None)) is None:
         parts = [part.bounds for part in with_consequences(cell)] if may_cut else [cell]
         if parts == [cell]:
@@ -128,7 +128,8 @@ def _vanishes(
         return first_fault(_vanishes(gap, part, deltas, borders, False) for part in parts)
     if not borders:
         return PROVED
-    x, _, root = solved(plane)
+    log = plane.as_coeff_Mul()[1]
+    x, _, root = solved(log.args[0] - 1 if isinstance(log, sp.log) else plane)
     bounds = with_values(RegionPiece(gap, cell), {x: root}).bounds
     return _vanishes(value_at(gap, x, root, 1), bounds, (*deltas, x - root), borders, may_cut)
 

@@ -45,7 +45,8 @@ _SIGNS = {
     " ": r"\,",
 } | {sign: sign for sign in "(),=+-/"}
 _TOKEN = re.compile(
-    rf"(?:\^|\*\*)([0-9]+)|([0-9.]+)|(?: (?=[-+=<>!]))?({'|'.join(map(re.escape, _SIGNS))})"
+    r"(?:\^|\*\*)([0-9]+|[A-Za-z]\w*)|([0-9.]+)|"
+    rf"(?: (?=[-+=<>!]))?({'|'.join(map(re.escape, _SIGNS))})"
     r"(?:(?<=[-+=<>,]) )?|(\w+|.)"
 )
 
@@ -121,6 +122,7 @@ class LatexNotation(TextNotation):
             power, number, sign, word = match.groups()
             if word:
                 return latex_name(word) if word.isidentifier() else latex_text(word)
+            power = latex_name(power) if power and power.isidentifier() else power
             return f"{{}}^{{{power}}}" if power else number or _SIGNS[sign]
 
         return re.sub(r"^1\(", r"\\mathbf{1}(", _TOKEN.sub(token, name))

@@ -192,7 +192,9 @@ def _sides(line: Line, step: "Step", write: TextNotation) -> list[str]:
     if isinstance(line, Between):
         ends = line.low, line.high
         if not (write.full or is_short(line.antiderivative, _LONGEST)):
-            return [write.operator("integral", [x.name], write.product(step.inputs), ends), value]
+            is_plain = is_short(integrand, _LONGEST // 2)
+            inside = write.factor(integrand) if is_plain else write.product(step.inputs)
+            return [write.operator("integral", [x.name], inside, ends), value]
         moving = line.antiderivative.as_independent(x, as_Add=True)[1]
         moving = line.antiderivative if moving.has(sp.erfc) else moving  # Its 1 is part of Φ.
         primitive = write.atom(write.tidy(moving, _inside(line, x)))

@@ -27,6 +27,7 @@ def test_a_count_given_a_sum_is_binomial():
 def test_a_generating_function_ends_in_its_coefficients():
     derivation = TWO.posterior("S").derivation
     assert str(derivation).endswith("the coefficient of z**S = 5**S*exp(-5)/factorial(S)")
+    assert "z{}^{S}" in derivation.to_latex()
     assert derivation.verify().status == "proved"
 
 

@@ -193,7 +193,9 @@ def _with_feedback(
 
 
 def _entries(value: object) -> object:
-    """A matrix or an array as a list. The floats of an array keep their own precision."""
+    """A matrix or an array as a list, and ∞ as text. An array's floats keep their precision."""
+    if value is sp.oo or value is -sp.oo:
+        return str(value)
     if isinstance(value, np.ndarray):
         return list(value) if value.ndim else value[()]
     return value.tolist() if isinstance(value, sp.MatrixBase) else value

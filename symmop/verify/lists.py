@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from symmop.core.parsing.formula import names_in
+import sympy as sp
+
+from symmop.core.parsing.formula import names_in, parse_claim
 from symmop.core.parsing.latex import plain_text
 from symmop.core.parsing.relations import EITHER_SIGN
 from symmop.core.timeout import in_time
@@ -15,7 +17,7 @@ from symmop.verify.statements import is_relation
 from symmop.verify.tables import combine
 from symmop.verify.verdict import Verdict, first_fault
 
-Check = Callable[[str, str], Verdict]
+Check = Callable[[object, object], Verdict]
 
 BRACKETED = re.compile(r"[(\[{]_*[)\]}]")
 _UNION = re.compile(rf"{BRACKETED.pattern}(?: ?[∪Uu] ?{BRACKETED.pattern})+")
@@ -90,9 +92,8 @@ def check_lists(claim: str, answer: str, check: Check) -> Verdict | None:
     if ends[0] and ends[1]:
         signs = (f"{end[1]}1" for end in ends if end)
         return replace(check(*signs), claimed=None, actual=None)
-    if any(ends):  # The other side is finite if it can be compared with a number.
-        is_finite = check(answer if ends[0] else claim, "0").status != "undecided"
-        return Verdict("refuted", "only one side is infinite", {}) if is_finite else None
+    if end := ends[0] or ends[1]:
+        return _against_infinity(answer if ends[0] else claim, end[1], check)
     claim = claim.replace("+-", "±") if EITHER_SIGN.search(answer) else claim
     claimed, right = listing(claim), listing(answer)
     if any(side and side.brackets == "{}" for side in (claimed, right)):
@@ -106,6 +107,17 @@ def check_lists(claim: str, answer: str, check: Check) -> Verdict | None:
     varies = any(names_in(item, ()) for item in claimed.items + right.items)
     is_set = "{}" in (claimed.brackets, right.brackets)
     return None if is_set and varies and verdict.status == "refuted" else verdict
+
+
+def _against_infinity(typed: str, sign: str, check: Check) -> Verdict | None:
+    """What can be compared with 0 is finite. A limit is ∞ if that of its arctangent is π/2."""
+    if check(typed, "0").status != "undecided":
+        return Verdict("refuted", "only one side is infinite", {})
+    limit = parse_claim(typed, ()).value if typed.startswith("lim") else None
+    if not isinstance(limit, sp.Limit):
+        return None
+    bounded = sp.Limit(sp.atan(limit.args[0]), *limit.args[1:])
+    return replace(check(bounded, f"{sign}pi/2"), claimed=None, actual=None, hint=None)
 
 
 def _same_items(claim: Listing, answer: Listing, check: Check) -> Verdict:

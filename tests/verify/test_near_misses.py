@@ -108,3 +108,23 @@ def test_a_witness_is_a_valid_model():
     assert sm.check("sd(U) = (b - a)/√12", net).status == "proved"
     assert sm.check("sd(U) = (a - b)/√12", net).status == "refuted"
     assert sm.check("φ((x - m)/σ)/σ", net.posterior("X")).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("claim", "against", "status"),
+    [
+        ("lim_(x→0) 1/x^2", "∞", "proved"),
+        ("-∞", "lim_(x→0+) log(x)", "proved"),
+        ("lim_(x→0+) log(x)", "∞", "refuted"),
+        ("lim_(x→0) 1/x", "∞", "undecided"),
+        ("lim_(x→∞) x sin(x)^2", "∞", "undecided"),
+        ("lim_(x→∞) a x", "∞", "undecided"),
+    ],
+)
+def test_infinite_limits(claim, against, status):
+    assert sm.check(claim, against).status == status
+
+
+def test_an_answer_may_be_infinite():
+    beyond = sm.model("T ~ Exponential(1)").posterior("T").mgf(2)
+    assert [sm.check(claim, beyond).status for claim in ("∞", "-1")] == ["proved", "refuted"]

@@ -1,7 +1,7 @@
 """Limits. SymPy finds them for typical values of the parameters, so we look for exceptions."""
 
 from collections.abc import Iterator
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -86,25 +86,35 @@ def _exceptions(formula: sp.Expr, d: sp.Symbol, point: Point) -> Iterator[Point 
             for root in sp.solve(lead.xreplace(others), a):
                 beside = (others | {a: at} for at in (root - 1, root / 2, root + 1))
                 yield from (others | {a: root}, *(at for at in beside if admits({}, at)))
+                if lead.free_symbols == {a} and others:  # The next term may vanish too.
+                    deeper = _exceptions(formula.xreplace({a: root}), d, others)
+                    yield from (at and at | {a: root} for at in deeper)
 
 
 def _deciding_parts(formula: sp.Expr, d: sp.Symbol) -> Iterator[sp.Expr]:
     """The parts whose size decides a limit: arguments, and how fast one term outgrows another."""
-
-    def growth(term: sp.Expr) -> sp.Expr:  # log |term|, but for a constant
-        powers = (factor.as_base_exp() for factor in sp.Mul.make_args(term) if factor.has(d))
-        return sp.Add(*(n * sp.log(abs(b)) for b, n in powers))
-
     for part in sp.preorder_traversal(formula):
-        if part.is_Function:
+        if part.is_Function or part.is_Pow:
             yield part.args[0]
-        elif part.is_Pow:
-            yield from (part.base, growth(part)) if part.exp.free_symbols else [part.base]
-        elif part.is_Add:
-            # Terms with fixed exponents keep their order, unless a coefficient vanishes.
-            exponents = (power.as_base_exp() for power in part.atoms(sp.Pow, sp.exp))
-            if any(n.free_symbols and (b**n).free_symbols > {d} for b, n in exponents):
-                yield from (growth(a) - growth(b) for a, b in combinations(part.args, 2))
+        # Terms with fixed exponents keep their order, unless a coefficient vanishes.
+        powers = (p for p in part.atoms(sp.Pow, sp.exp) if p.free_symbols > {d})
+        if any(power.exp.free_symbols for power in powers):
+            rates = _growth_rates(part, d)
+            yield from (a - b for a, b in combinations(rates, 2)) if part.is_Add else rates
+
+
+def _growth_rates(formula: sp.Expr, d: sp.Symbol) -> set[sp.Expr]:
+    """What log |formula| may be, but for a constant, as each sum is led by one term or another."""
+    base, exponent = formula.as_base_exp()
+    if not formula.has(d) or (formula.func in _RANGES and formula.args[0].is_polynomial(d)):
+        return {sp.S.Zero}
+    if formula.is_Add:
+        return {rate for term in formula.args for rate in _growth_rates(term, d)}
+    if formula.is_Mul:
+        return {sp.Add(*rates) for rates in product(*(_growth_rates(f, d) for f in formula.args))}
+    if exponent == 1 or exponent.has(d):
+        return {exponent * sp.log(abs(base))}
+    return {exponent * rate for rate in _growth_rates(base, d)}
 
 
 def _in_the_end(formula: sp.Expr, d: sp.Symbol) -> sp.Expr | None:

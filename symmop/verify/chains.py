@@ -20,8 +20,9 @@ from symmop.verify.model_terms import has_summary, names_a_distribution
 from symmop.verify.operands import Operand
 from symmop.verify.outline import VARIANCE, is_statement
 from symmop.verify.relations import THREE_DIGITS, sets_the_last_formula
+from symmop.verify.sides import check_sides
 from symmop.verify.statements import Chain, text_of
-from symmop.verify.verdict import Verdict, any_refuted
+from symmop.verify.verdict import Verdict, any_refuted, in_doubt
 from symmop.verify.work import ANSWER, Member, Work, weakest
 
 
@@ -73,8 +74,9 @@ class ChainCheck:
                 raise SymmopError(f"{quoted(last.side.text)} has no value without a model")
             truth = work.reader.read(answer, ANSWER)
             # An answer in decimals may be the rounded value that the chain ends with.
-            held = ends[-1:] if "≈" in signs and truth.has_digits else ends
-            verdicts += [member.link(truth, sign, self.options, False) for member, sign in held]
+            is_rounded = work.is_worked and self.options.rounded
+            held = ends[-1:] if ("≈" in signs or is_rounded) and truth.has_digits else ends
+            verdicts += [self._against(truth, *end) for end in held]
         if label and self._is_in_the_model(label):
             goes_on = any(work.outline.label(each) == label for each in self.later)
             verdicts += [work.in_the_model(label, *end, goes_on) for end in ends]
@@ -90,6 +92,17 @@ class ChainCheck:
                 self._define(label, first, work.previous)
         work.definitions.terms |= self.hidden
         return verdicts
+
+    def _against(self, truth: Operand, member: Member, sign: str) -> Verdict:
+        """The verdict on a formula as the answer, which may itself be rounded."""
+        verdict = member.link(truth, sign, self.options, False)
+        may_round = self.work.is_worked and THREE_DIGITS.search(truth.text)
+        if verdict.status != "refuted" or not may_round or member.side.names:
+            return verdict
+        if not (rounding := check_sides(truth, member.side, "≈", self.options)):
+            return verdict
+        doubt = "the answer is its rounding; to accept that, pass rounded=True"
+        return rounding if self.options.rounded else in_doubt(verdict, doubt)
 
     def _is_a_conclusion(self) -> bool:
         """Whether a definition cannot be a mere premise: it ends the work, or solves for a name."""
@@ -253,13 +266,16 @@ class ChainCheck:
         if is_open and not work.moments.are_in(work.term(str(self.chain[0].value))):
             return  # It was an equation, which has fixed the term.
         # In l'(p) = 3/p - 2 = 0 the label keeps its formula.
-        is_set = calls_in(label) and not has_summary(label) and not last.side.names
-        if is_set and self.members[0].side.names & work.system.unknowns:
-            first = last = self.members[0]
+        is_set = not (label.isidentifier() or has_summary(label) or last.side.names)
+        if is_set and work.system.unknowns:
+            formulas = (m for m in self.linked[::-1] if m.side.names & work.system.unknowns)
+            first = last = next(formulas, last)
         work.known[label] = last.part
         if self.chain[1].sign in ("∝", "~") or (first.sign == "≈" and label in definitions):
             return
-        work.has_rounded |= first.sign == "≈" or bool(THREE_DIGITS.search(first.side.text))
+        work.has_rounded |= "≈" in (first.sign, last.sign) or bool(
+            THREE_DIGITS.search(first.side.text)
+        )
         if work.model is None and has_summary(label):
             work.moments.learn(work.term(str(self.chain[0].value)) - first.side.function)
         is_a_function = work.outline.defines_a_function(self.chain, label)

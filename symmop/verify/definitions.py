@@ -1,8 +1,8 @@
 """The terms that a solution defines on its way, such as ``m``, ``E[X]`` and ``F(x)``."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -12,6 +12,8 @@ from symmop.core.parsing.arithmetic import UNSTATED
 from symmop.core.variables import substitute
 from symmop.verify.brackets import outside_brackets, split
 from symmop.verify.operands import Operand
+
+Formula = TypeVar("Formula", bound=sp.Basic)
 
 _CALL = re.compile(r"(?<![^\W\d])([^\W\d]\w*)('*)\(")
 LEIBNIZ = re.compile(r"\bd(\w)/d(\w)\b")
@@ -72,7 +74,8 @@ class Definitions:
         The arguments of a function are given to `read`.
         """
         values = {term: value for term, value in self.terms.items() if term.isidentifier()}
-        given = dict(values)
+        varying = re.findall(r"d/d(\w+)", text)  # These get their values after the derivative.
+        given = {name: value for name, value in values.items() if name not in varying}
 
         def named(term: str, value: sp.Expr) -> str:
             values[name := f"{len(values)}#"] = value
@@ -85,9 +88,9 @@ class Definitions:
                 text = named(found[0], substitute(slope, given))
         for call in calls_in(text) if self.functions else ():
             if call.key in self.functions and call.text in text and call.text not in self.terms:
-                value = self._applied(call, [read(each) for each in call.arguments], given)
-                text = named(call.text, value)
-        for term in sorted(self.terms.keys() - given.keys(), key=lambda t: (-len(t), t)):
+                arguments = [sp.Symbol(a) if a in varying else read(a) for a in call.arguments]
+                text = named(call.text, self._applied(call, arguments, given))
+        for term in sorted(self.terms.keys() - values.keys(), key=lambda t: (-len(t), t)):
             if re.search(_pattern(term), text):
                 text = named(term, substitute(self.terms[term], given))
         return text, values
@@ -128,6 +131,28 @@ class Definitions:
             raise SymmopError(f"say which derivative {quoted(call.text)} is, as in d/dx")
         slope = body.function.as_expr().diff(sp.Symbol(parameters[0]), call.order)
         return at_the_arguments(sp.powsimp(slope) if call.order else slope)
+
+
+def with_values(formula: Formula, values: Mapping[str, sp.Expr]) -> Formula:
+    """A formula with values for its names. For u = g(x), ∫ f(u) du becomes ∫ f(g(x)) g'(x) dx."""
+    values = dict(values)
+    for integral in formula.atoms(sp.Integral):
+        (u, *ends), *others = integral.limits
+        if ends or u.name not in values:
+            continue
+        if others or len(variables := values[u.name].free_symbols) != 1:
+            del values[u.name]
+        else:
+            slope = values[u.name].diff(*variables)
+            formula = formula.xreplace(
+                {integral: sp.Integral(integral.function * slope, *variables)}
+            )
+    varying = {x.name for slope in formula.atoms(sp.Derivative) for x in slope.variables}
+    formula = substitute(formula, {n: v for n, v in values.items() if n not in varying})
+    if late := {name: values[name] for name in varying & values.keys()}:
+        slopes = {slope: slope.doit() for slope in formula.atoms(sp.Derivative)}
+        formula = substitute(formula.xreplace(slopes), late)
+    return formula
 
 
 def _pattern(term: str) -> str:

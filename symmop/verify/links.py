@@ -17,7 +17,7 @@ from symmop.core.errors import SymmopError, quoted
 from symmop.core.timeout import in_time
 from symmop.verify.equality.systems import FOLLOWS
 from symmop.verify.instances import is_an_instance
-from symmop.verify.relations import ONLY_ROUNDS, check_relation
+from symmop.verify.relations import DRIFTS, ONLY_ROUNDS, check_relation, is_near
 from symmop.verify.sides import Options
 from symmop.verify.statements import NUMBER, SIGNS, Part
 from symmop.verify.verdict import OBSTACLES, Verdict, in_doubt
@@ -26,7 +26,6 @@ from symmop.verify.work import Member, Work, assuming
 PUT_IN = Verdict("proved", "it is the formula before, with the numbers that it gives put in")
 
 _TWO_DIGITS = re.compile(r"[1-9]\d*\.\d|\.0*[1-9]\d")
-_DRIFT = sp.Rational(1, 50)  # how far a value that was worked out from rounded ones may be off
 
 
 class Link(NamedTuple):
@@ -86,7 +85,8 @@ def otherwise(work: Work, link: Link, identity: Verdict, options: Options) -> Ve
     is_plain = link.variables is None or str(head.value).isidentifier()
     is_plain &= link.is_first and not re.search("'|/d", str(head.value))
     is_set = not (left.names and right.names)  # as "… = 1" is
-    is_solved = may_be_solved and (is_plain or is_set) and names & {*link.solved_for}
+    solved_for = {*link.solved_for, *(system.unknowns if right.text == "0" else ())}
+    is_solved = may_be_solved and (is_plain or is_set) and names & solved_for
     has_working = not (is_solved and NUMBER.fullmatch(right.text))
     if may_put_in and has_working and _puts_in(link.before, link.after, letters):
         return PUT_IN
@@ -97,6 +97,9 @@ def otherwise(work: Work, link: Link, identity: Verdict, options: Options) -> Ve
         return identity
     if may_put_in and re.search(r"\d", right.text):
         return in_doubt(identity, "it may put in values that were never given")
+    p, q = sp.symbols("p q")
+    if {"p", "q"} <= names and link.after.link(left, link.sign, assuming(options, sp.Eq(q, 1 - p))):
+        return in_doubt(identity, "it is right if q = 1 - p; say so in a line, or in assume=")
     doubt = _rounding(work, link, identity, options) or _other_meaning(work, link)
     return in_doubt(identity, doubt) if doubt else identity
 
@@ -106,20 +109,30 @@ def _rounding(work: Work, link: Link, refutation: Verdict, options: Options) -> 
     left, right = link.before.side, link.after.side
     both, quiet = f"{left.text} {right.text}", options._replace(hints=False)
     may_round = work.is_worked and link.sign == "=" and _TWO_DIGITS.search(both)
-    if may_round and link.after.link(left, "≈", quiet):
-        return ONLY_ROUNDS
+    near = link.after.link(left, "≈", quiet) if may_round else refutation
+    if near or (near.status != "refuted" and work.has_rounded and right.has_digits):
+        return ONLY_ROUNDS if near else DRIFTS
+    if link.head.value in ("n", "N") and right.function == sp.ceiling(left.function.as_expr()):
+        return "it may be a sample size that is rounded up"
     if link.sign == "≈" and work.model and re.search(r"Φ|e ?\^", right.text) and "P" in left.text:
         return "it may be a normal or a Poisson approximation, which is not checked"
     is_numeric = not (left.names or right.names) and refutation.actual is not None
     if work.has_rounded and is_numeric and re.search(r"[^\W\d]", both):
-        gap = abs(refutation.claimed - refutation.actual) / abs(refutation.actual or 1)
-        return "the rounded numbers above may be why it is not exact" if gap < _DRIFT else None
+        return DRIFTS if is_near(refutation.claimed, refutation.actual) else None
     return None
 
 
 def _other_meaning(work: Work, link: Link) -> str | None:
     """Why the link may not be meant as one."""
     before, after = link.before, link.after
+    slope = re.match(r"d/d(\w)", before.side.text or str(link.head.value))
+    if slope and slope[1] in work.definitions and before.side.function == 0:
+        return f"{quoted(slope[1])} was given a value before this derivative"
+    if before.side.is_open and after.side.names:
+        if not before.side.names & after.side.names:
+            return "it may be a substitution that was not given"
+        if re.search("sqrt|√", before.side.text) and "x" in work.definitions:
+            return "it may hold for the range that the substitution is meant on"
     if after.part.sign == "bare":
         is_done = before.part.sign not in ("", "bare") and NUMBER.fullmatch(before.side.text)
         is_new = after.part.has_words or bool(is_done and not NUMBER.fullmatch(after.side.text))

@@ -1,22 +1,28 @@
 """The shape of a solution: which statement has a label, and which names are solved for later."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from symmop.core.errors import ModelError
 from symmop.core.parsing.arithmetic import CALLS
 from symmop.core.parsing.formula import names_in, parse_claim
 from symmop.verify.definitions import LEIBNIZ, Definitions, calls_in
 from symmop.verify.model_terms import has_summary
-from symmop.verify.statements import Chain, is_label, is_relation
+from symmop.verify.statements import Chain, is_label, is_relation, text_of
 
 #: The label of a variance, which defines its root too.
-VARIANCE = re.compile(r"((?:σ|sigma)(?:_\w+)?) ?(?:\^2|\^\(2\)|²)")
+VARIANCE = re.compile(r"((?:σ|sigma|[sS])(?:_\w+)?) ?(?:\^2|\^\(2\)|²)")
 _FUNCTION_LETTERS = {*"fFgGhHlLℓM"}
 _MORE_THAN_ALGEBRA = re.compile(r"[∫∑∏']|integrate|sum|prod|lim|\bd\w?/d")
+#: A rate in an exponent, and a sample size in a divisor.
+_POSITIVE = re.compile(r"e ?\^ ?\(+- ?(λ|lambda)\b|/[ (]*(?:sqrt\(+|√)?(n)\b")
+_UPPER_LIMIT = re.compile(r"∫_\(*(\d)\)*\^\(*([a-z])\b")
+#: The slope of a likelihood, whose zeros at 0 and 1 are no maxima.
+_LIKELIHOOD = re.compile(r"\bL'\((\w+)\)|\bdL/d(\w+)|\bf'\((θ|theta)\)")
 
 
 class Outline:
@@ -34,8 +40,11 @@ class Outline:
             or (chain[1].line != chain[0].line and chain[1].sign == "bare")
         ):
             return None
-        if chain[1].sign == "~" or LEIBNIZ.fullmatch(left) or VARIANCE.fullmatch(left):
+        if chain[1].sign == "~" or LEIBNIZ.fullmatch(left):
             return left
+        if root := VARIANCE.fullmatch(left):  # s² is one only if it is worked out
+            is_worked_out = chain[2:] and root[1] not in self.names_of(chain[1:])
+            return left if is_worked_out or root[1].startswith(("σ", "sigma")) else None
         if found := re.fullmatch(r"d/d(\w) (.+)", left):  # a name, unless a formula is in it
             inside = self.names_of([chain[0]._replace(value=found[2])])
             has_terms = self.definitions.put_in(found[2], lambda _: sp.S.One)[0] != found[2]
@@ -104,6 +113,17 @@ class Outline:
             and not any(self.is_a_term(chain[0].value) for chain in chains)
             and not any(map(self.has_context, texts))
         )
+
+    def usual_ranges(self, chains: list[Chain], is_bare: bool) -> Iterator[Boolean]:
+        """The ranges that the notation of some statements takes for granted."""
+        text = " ; ".join(map(text_of, chains))
+        positive = {*re.findall(r"(?:σ|sigma)\w*", text), *(() if is_bare else "s")}
+        positive |= {"".join(found) for found in _POSITIVE.findall(text)}
+        yield from (sp.Symbol(name) > 0 for name in sorted(positive))
+        for low, high in _UPPER_LIMIT.findall(text):
+            yield sp.Symbol(high) >= int(low)
+        for name in {"".join(found) for found in _LIKELIHOOD.findall(text)}:
+            yield sp.Ne(sp.Symbol(name), 0) & sp.Ne(sp.Symbol(name), 1)
 
     def has_context(self, text: str) -> bool:
         """Whether a text has calculus, P or E, or a function that was defined."""

@@ -60,17 +60,31 @@ _DIGITS = re.compile(
 )
 _BECAUSE = re.compile(
     r"\b(?i:since|as|because) ((?:[\d.]+ ?[<≤]=? ?)?[^\W\d] ?"
-    r"(?:[<>≤≥]=? ?-?\d+|(?:is|must be) positive))(?:[,)]|$)"
+    r"(?:[<>≤≥≠]=? ?-?\d+|(?:is|must be) positive))(?:[,)]|$)"
 )
-#: A root that is struck out. The line that keeps the others says the same.
-_REJECTED = re.compile(r"[^\W\d] ?= ?[^=,]* is (?:extraneous|rejected|impossible|spurious|invalid)")
+STRIKES_OUT = re.compile(r"(?i:reject|discard|extraneous|spurious)")
+_ROOT = r"([^\W\d]) ?= ?((?:[^=,a-z]|sqrt|ln|pi)+?)"
+_FAILS = (
+    rf"(?:which )?(?:is |must be )?(?:{STRIKES_OUT.pattern}|impossible|invalid|fails|makes the den"
+    r"|not (?:a solution|a root|valid|possible|allowed)|does ?n[o'’]t (?:satisfy|work|fit|lie))"
+)
+#: The ways of striking out a root, and what each leaves.
+_REJECTIONS = {
+    rf"(?i:but |we )?(?i:reject|discard|exclude) {_ROOT}(?: \(?(?:since|as) .*)?": r"\1 != \2",
+    rf"(?i:but )?{_ROOT},? \(?{_FAILS}[^=]*": r"\1 != \2",
+    rf"(.*=.*)(?:,| or) {_ROOT} \({_FAILS}[^=]*\)": r"\1",
+    rf"{_ROOT} \({_FAILS}[^=]*\)(?:,| or) (.*=.*)": r"\3",
+    rf"(?i:only) {_ROOT} (?:works|fits|is valid|(?:lies|is) in |satisfies )[^=]*": r"\1 = \2",
+}
 _RESTATED = re.compile(
     r"(?P<head>.*(?:[=≈:]|\bis) ?)?(?P<first>[^=≈:]{1,80}?)"
     r"(?: \((?P<bracketed>[-\d./ %]+)\)|,? (?:or|i\.e\.,?) (?P<other>[-\d./ %]+?))\.?"
 )
 _SETTING = re.compile(r"(?:For|In|After|With) [\w ]*[a-z]{3}")
 _LONG_NAME = re.compile(rf"{_WORD}(?: {_WORD}){{1,2}}(?= ?[=≈] )")
-_AT_A_VALUE = re.compile(r"^(?i:at|if|when|with|for) (\w+ ?= ?[^=<>≤≥:,]+)[,:] (?=[^=,]+[=≈])")
+_AT_A_VALUE = re.compile(
+    r"^(?:(?i:at|if|when|with|for) |(?=\w ?= ?-?\d+:))(\w+ ?= ?[^=<>≤≥:,]+)[,:] (?=[^=,]+[=≈])"
+)
 _CONDITION_FIRST = re.compile(r"(?i:for|if|when) ([^,:]*[<>≤≥][^,:]*)[,:] ([^,;<>≤≥]*=[^,;<>≤≥]*)")
 
 
@@ -92,8 +106,10 @@ def sentence(typed: str) -> Sentence:
     """
     if NO_SOLUTION.fullmatch(typed):
         return Sentence(typed)
-    if _REJECTED.fullmatch(typed):
-        return Sentence("it is struck out")
+    for rejection, rest in reversed(_REJECTIONS.items()):
+        if found := re.fullmatch(rejection, typed):
+            return Sentence(found.expand(rest), "rejected")
+    typed = re.sub(r"^((\w) ?=[^=]*) \((\2 ?[<>≤≥≠]=? ?-?\d+)\)$", r"\1 since \3", typed)
     numbering = _NUMBERING.match(typed)
     whole = typed[numbering.end() :] if numbering else typed
     whole = re.sub(r"=? ?[~∼](?= ?-?\d*\.\d+ ?%?$)", " ≈", whole).strip()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import sympy as sp
@@ -29,7 +30,8 @@ from symmop.core.timeout import in_time
 from symmop.core.variables import substitute
 from symmop.mop.mop import MoP
 from symmop.nodes.dag import Dag
-from symmop.verify.definitions import Definitions
+from symmop.verify.brackets import split
+from symmop.verify.definitions import Definitions, with_values
 from symmop.verify.equality.calculus import evaluate_calculus, sums_need
 from symmop.verify.equality.case_split import CALCULUS
 from symmop.verify.equality.equations import Relation
@@ -54,7 +56,9 @@ class Reader:
         variables: tuple[str, ...] = (),
         assumed: Boolean = sp.true,
     ) -> None:
-        values = [*values, *sorted(symbol.name for symbol in assumed.free_symbols)]
+        values = list(values)
+        typed = " ".join(value for value in values if isinstance(value, str))
+        values += sorted(symbol.name for symbol in assumed.free_symbols)
         given = [v for v in map(_unwrap, values) if isinstance(v, MoP | sp.Basic)]
         self.names = {name for value in given for name in Operand(value).names}
         self.names |= {found.name for node in model or () for found in node.free_symbols}
@@ -65,7 +69,7 @@ class Reader:
         spellings = {plain_spelling(name) for name in self.names}
         twins = [name.lower() for name in self.variables if len(name) == 1 and name not in "EI"]
         self.in_text = variables_in(v for v in values if isinstance(v, str))
-        for name in [*self.in_text, *twins]:
+        for name in [*sorted(self.in_text, key=lambda name: name not in typed), *twins]:
             if plain_spelling(name) not in spellings:
                 spellings.add(plain_spelling(name))
                 self.names.add(name)
@@ -115,19 +119,38 @@ class Reader:
     def _known(self, typed: str) -> str:
         return next((n for n in self.names if plain_spelling(n) == plain_spelling(typed)), typed)
 
-    def relation(self, text: str, what: str, rounds: bool, unknowns: Collection[str]) -> Relation:
-        """Read an equation or an inequality. The `unknowns` keep no value that they were given."""
+    def relation(
+        self,
+        text: str,
+        what: str,
+        rounds: bool,
+        unknowns: Collection[str],
+        is_rival: bool | None = None,
+    ) -> Relation:
+        """Read an equation or an inequality. The `unknowns` keep no value that they were given.
+
+        Text with two readings is refused, unless `is_rival` says which to take.
+        """
         text, values = self._with_meanings(text, what)
         try:
             parser = RelationParser(text, {*self.names, *values}, rounds)
+            parser.may_choose, parser.is_rival = is_rival is not None, bool(is_rival)
             typed = read_all(parser, parser.relation)
         except ModelError as cause:
             raise SymmopError(f"{what}: {cause}") from None
-        typed = substitute(typed, {name: v for name, v in values.items() if name not in unknowns})
-        return Relation(_evaluate(typed, what, self.assumed) & sums_need(typed), parser.decimals)
+        typed = with_values(typed, {name: v for name, v in values.items() if name not in unknowns})
+        holds = _evaluate(typed, what, self.assumed) & sums_need(typed)
+        return Relation(holds, parser.decimals, parser.doubt is not None)
 
     def _with_meanings(self, text: str, what: str) -> tuple[str, dict[str, sp.Expr]]:
         text = re.sub(r"(?<=\d)(…|\.\.\.)", "", text)
+        *terms, dots = split(text, r"\+")
+        if dots in ("...", "…", "⋯") and terms[2:]:  # a geometric series, if its terms show that
+            values = [self._typed(term, what, ()).function for term in terms]
+            if len({sp.simplify(b / a) for a, b in pairwise(values)}) == 1:
+                text = f"∑_(j_=0)^∞ (({terms[0]}) (({terms[1]})/({terms[0]}))^j_)".replace(
+                    "j_", "`j#`"
+                )
         return self.definitions.put_in(text, lambda inner: self._typed(inner, what, ()).function)
 
     def _typed(
@@ -151,7 +174,7 @@ class Reader:
         except ModelError as cause:
             raise SymmopError(f"{what}: {cause}") from None
         self.integrated = typed.integrated or self.integrated
-        value = substitute(typed.value, values)
+        value = with_values(typed.value, values)
         if self.model is not None and not typed.value.has(sp.zoo):
             # A ratio of densities is 0 where its denominator is.
             ratios = value.atoms(sp.Piecewise)

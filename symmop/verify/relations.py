@@ -10,19 +10,22 @@ from dataclasses import replace
 from functools import partial
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from symmop.core.errors import listed, quoted
 from symmop.core.parsing.formula import words_in
 from symmop.core.timeout import in_time
+from symmop.core.variables import substitute
 from symmop.verify.equality.assumptions import point_under
 from symmop.verify.equality.equations import ROUNDED, Relation, same_solutions
-from symmop.verify.equality.systems import FOLLOWS, System
-from symmop.verify.statements import Part, is_relation
-from symmop.verify.verdict import OBSTACLES, Verdict, attempt
+from symmop.verify.equality.systems import FOLLOWS, Setting, System
+from symmop.verify.statements import NUMBER, Part, is_relation
+from symmop.verify.verdict import OBSTACLES, Verdict, attempt, in_doubt
 from symmop.verify.work import Work
 
 THREE_DIGITS = re.compile(r"[1-9]\d*\.\d\d|[1-9]\d+\.\d|\.0*[1-9]\d\d")
 ONLY_ROUNDS = "it is right to the digits typed, but not exact; write ≈, or pass rounded=True"
+DRIFTS = "the rounded numbers above may be why it is not exact"
 
 _OWED = Verdict("proved", "a later line must justify it")
 
@@ -32,7 +35,7 @@ def check_relation(
 ) -> Verdict | None:
     """The verdict on a relation. If it is a premise, `unused` is owed until it is solved."""
     line, system = work.relation(text, head.line, unknowns), work.system
-    new = line.exact
+    new, before, work.last_relation = line.exact, work.last_relation, text
     names = {symbol.name for symbol in new.free_symbols}
 
     def decide() -> Verdict:
@@ -47,20 +50,51 @@ def check_relation(
         if not is_met or (is_unsolved and system.is_only_a_range(new)):
             system.unknowns |= set(unknowns) if system.is_bare else set()
             return _premise(work, text, head, line, unused)
+        if system.rounded is not None and same_solutions(
+            line, system.rounded, system.assumed, True
+        ):
+            return FOLLOWS
         if THREE_DIGITS.search(text) and not line.decimals:
             rounded = work.relation(text, head.line, unknowns, rounds=True)
             if same_solutions(rounded, system.facts_on(new), system.assumed, True) == ROUNDED:
                 system.premises.clear()
+                system.rounded = new
                 is_a_bound = not new.has(sp.Eq) and names <= {"n", "N"}  # which has no sign like ≈
                 return ROUNDED if is_a_bound else Verdict("undecided", ONLY_ROUNDS)
         if head.supposes and not new.has(sp.Eq) and not system.excludes(new):
             system.assume(new)
             return _OWED
-        verdict = system.step(line, head.line, head.explains or work.outline.has_context(text))
-        return _OWED if verdict is None else verdict
+        is_renamed = not names & work.outline.names_of([Part("", text)])  # as y = x² renames x
+        is_explained = head.explains or work.outline.has_context(text) or bool(names and is_renamed)
+        is_a_rewriting = head.is_inferred or _keeps_the_numbers(before, text)
+        verdict = system.step(line, head.line, is_explained, is_a_rewriting)
+        if verdict is None:
+            return _OWED
+        if verdict and line.decimals:
+            system.rounded = new
+        return in_doubt(verdict, DRIFTS) if _has_drifted(work, new, verdict) else verdict
 
     verdict = attempt(decide, "solving this", "formula_seconds", 2)
     return None if verdict is _OWED else replace(verdict, step=head.line)
+
+
+def is_near(value: sp.Expr, actual: sp.Expr) -> bool:
+    """Whether a number is as near as one that was worked out from rounded ones may be."""
+    return bool(abs(value - actual) < abs(actual or 1) / 50)
+
+
+def _has_drifted(work: Work, new: Boolean, verdict: Verdict) -> bool:
+    """Whether a refuted equation is nearly true, after some line that was rounded."""
+    if not (work.system.rounded is not None and verdict.witness and isinstance(new, sp.Eq)):
+        return False
+    sides = [substitute(side, verdict.witness) for side in new.args]
+    return all(side.is_comparable for side in sides) and is_near(*sides)
+
+
+def _keeps_the_numbers(before: str, text: str) -> bool:
+    """Whether an equation looks like the one before rearranged, as y = 7 + 2x does 2x + y = 7."""
+    old, new = ({*re.findall(r"[\d.]+", each)} - {"0"} for each in (before, text))
+    return old <= new and not NUMBER.fullmatch(text.rpartition("=")[2].strip())
 
 
 def _premise(work: Work, text: str, head: Part, line: Relation, unused: Verdict | None) -> Verdict:
@@ -101,7 +135,7 @@ def sets_the_last_formula(work: Work, line: Relation) -> bool:
     if not unknowns or not unknowns <= formula.free_symbols:
         return False
     for zero in (formula, formula - 1, *(formula.diff(x) for x in unknowns)):
-        system = System(work.system.assumed, is_bare=False)
+        system = System(Setting(work.system.assumed, usual=work.system.usual))
         system.give(sp.Eq(zero, 0))
         with suppress(*OBSTACLES):
             step = partial(system.step, line, 0, False)

@@ -7,7 +7,7 @@ from functools import partial
 from symmop.nodes.dag import Dag
 from symmop.verify.definitions import calls_in
 from symmop.verify.model_terms import GIVEN_A_NAME, has_summary, summaries_in
-from symmop.verify.statements import Chain, text_of
+from symmop.verify.statements import Chain, statements, text_of
 
 #: An x between two numbers, as in ``10 x 0.5^3``, ``0.9x0.2`` and ``(1/2)x(1/3)``.
 TIMES = re.compile(
@@ -30,6 +30,8 @@ _SHORTHAND = {
 }
 _NO_BRACKETS = re.compile(r"(?<![^\W\d])(?<![_`])(E|Var) ?([X-Z]+(?:\^\d|²)?)(?![\w(\[^])")
 _DIFFERENTIAL = re.compile(r"(.*?) ?\bd(\w)")
+_TENDS = re.compile(r"(.*?) ?(?:→|->) (.+?),? as (\w) ?(?:→|->) ?(\S+)")
+_PARTIAL_FRACTIONS = re.compile(r"\bA\)?/.*\bB\b.*/")
 _STANDARD = re.compile(r"Z (?:= \(+[A-Z] ?- ?[\w.]+\)+/.*|~ N\(0, ?1\))")
 
 
@@ -39,7 +41,9 @@ def reworded(chains: list[Chain], model: Dag | None, answer: object) -> list[Cha
         chains = [_reworded(chain, partial(re.sub, short, long)) for chain in chains]
     if not {*(model or ())} & {"E", "EX", "EY", "EZ"} and all(c[0].value != "E" for c in chains):
         chains = [_reworded(chain, partial(_NO_BRACKETS.sub, r"\1[\2]")) for chain in chains]
-    chains = _with_times(chains, answer)
+    chains = _with_times([each for chain in chains for each in _with_a_limit(chain)], answer)
+    if any(_PARTIAL_FRACTIONS.search(text_of(chain)) for chain in chains):
+        chains = [each for chain in chains for each in _for_all_x(chain)]
     chains = chains if "Z" in (model or ()) else _with_standard_normal(chains)
     return chains if model is None else list(_in_terms_of(model, chains))
 
@@ -71,6 +75,25 @@ def as_roots(chain: Chain, unknowns: Collection[str]) -> Chain:
         if is_changed
         else chain
     )
+
+
+def _with_a_limit(chain: Chain) -> list[Chain]:
+    """A chain that ends in ``→ 2x as h → 0``, with that limit as a statement of its own."""
+    *rest, last = chain
+    found = _TENDS.fullmatch(str(last.value))
+    if not found or not (found[1] or rest):
+        return [chain]
+    rest += [last._replace(value=found[1])] * bool(found[1])
+    limit = last._replace(sign="", value=f"lim_({found[3]}→{found[4]}) ({rest[-1].value})")
+    return [rest, [limit, last._replace(sign="=", value=found[2])]]
+
+
+def _for_all_x(chain: Chain) -> list[Chain]:
+    """A statement on partial fractions without the "x = 1" that finds a constant."""
+    found = re.fullmatch(r"[a-z] ?= ?-?[\d./]+(?:, (.+))?", text_of(chain))
+    if not found:
+        return [chain]
+    return list(statements(found[1], chain[0].line)) if found[1] else []
 
 
 def _with_times(chains: list[Chain], answer: object) -> list[Chain]:

@@ -87,7 +87,11 @@ class Solution:
         values = [part.value for chain in [*self.chains, typed] for part in chain]
         reader = Reader([*values, None if typed else answer], model, assumed=options.assumed)
         reader.names |= {"E"} & {str(chain[0].value) for chain in self.chains if chain[1:]}
-        reader.names |= {*"".join(re.findall(r"\bnpq?\b", " ".join(map(text_of, self.chains))))}
+        text = " ".join(map(text_of, self.chains))
+        reader.names |= {
+            *"".join(re.findall(r"\bnpq?\b", text)),
+            *re.findall(r"\bS[xy]{2}\b", text),
+        }
         self.work = Work(self.chains, reader, options, is_worked)
         self.outline = self.work.outline
         #: The answer is a goal if the last statement is to have its solutions.
@@ -95,7 +99,8 @@ class Solution:
         self.answer = None if self.goal else typed[-1].value if typed else answer
         if is_relation(self.answer):
             raise _lone_relation(str(self.answer))
-        self.was_a_relation = False  # whether the last statement was one
+        self.before: Chain = []  # the last statement
+        self.solved: set[str] = set()  # the unknowns whose values that statement lists
         self.stale: set[str] = set()  # the names of earlier parts, which may be used afresh
 
     def verdict(self) -> Verdict:
@@ -132,7 +137,7 @@ class Solution:
                 todo = items + todo
                 continue
             verdicts = self._statement(as_a_derivative(chain), todo)
-            self.was_a_relation = is_relation(chain[0].value)
+            self.before = chain
             yield from verdicts
             if any_refuted(verdicts):
                 return
@@ -164,6 +169,7 @@ class Solution:
         work, head, label = self.work, chain[0], self.outline.label(chain)
         if head.has_a_title and head.explains and is_relation(head.value) and later:
             return [Verdict("undecided", "its title names something else", step=head.line)]
+        self.solved = work.system.solved
         verdicts = self._checked(chain, later)
         names, is_sure = self._reused(chain, later) if any_refuted(verdicts) else (set(), False)
         if not names:
@@ -185,7 +191,7 @@ class Solution:
         system = self.work.system
         self.work.owed += system.owed()
         self.stale |= self.work.known.keys() | system.unknowns
-        self.work.system = System(system.assumed, system.is_bare)
+        self.work.system = System(system.setting)
 
     def _reused(self, chain: Chain, later: list[Chain]) -> tuple[set[str], bool]:
         """The names that a statement may be using afresh, and whether the text shows that it is."""
@@ -193,20 +199,35 @@ class Solution:
         settled = {name for name, part in known.items() if NUMBER.fullmatch(str(part.value))}
         names, system = self.outline.names_of(chain), self.work.system
         # Between formulas, a bound such as 1 < z < 2 is the heading of a case.
-        is_a_heading = not (system.is_bare or system.facts.has(sp.Eq) or self.was_a_relation)
+        was_a_relation = self.before and is_relation(self.before[0].value)
+        is_a_heading = not (system.is_bare or system.facts.has(sp.Eq) or was_a_relation)
         is_new = head.opens_a_part or head.supposes or (is_a_heading and not names & settled)
         if is_relation(head.value) and is_new:
             return names, True
         if not label:
-            names &= self.outline.given_values(later) & (settled | self.stale)
+            names &= self.outline.given_values(later) & (settled | self.stale | self.solved)
             return names, head.has_words or names <= self.stale
         if label in self.stale or (head.supposes and label in known):
             return {label}, True
-        if not (label in settled and label.isidentifier() and chain[2:]):
+        if not self._may_restart(label, chain, later):
             return set(), False
         shapes = [NUMBER.sub("#", text_of(each[:2])) for each in (chain, *self.chains)]
         is_update = label in self.outline.names_of(chain[1:])
-        return {label}, head.has_words or is_update or shapes.count(shapes[0]) > 2
+        is_shown = head.has_words or is_update or shapes.count(shapes[0]) > 2
+        return {label}, bool(is_shown and label in settled and label.isidentifier() and chain[2:])
+
+    def _may_restart(self, label: str, chain: Chain, later: list[Chain]) -> bool:
+        """Whether a label had its final value, and a statement gives it another with more work."""
+        work, outline = self.work, self.outline
+        if not (part := work.known.get(label)):
+            return False
+        earlier = str(part.value)
+        if NUMBER.fullmatch(earlier) and chain[2:]:
+            return True
+        is_final = not (outline.has_context(earlier) or outline.names_of([part]) & {*work.known})
+        is_apart = bool(later or chain[2:]) and outline.label(self.before) != label
+        is_set_up = outline.has_context(str(chain[1].value)) and not outline.names_of([part])
+        return is_final and label not in work.system.unknowns and (is_apart or is_set_up)
 
     def _checked(self, chain: Chain, later: list[Chain]) -> list[Verdict]:
         """The verdicts on a statement, as a relation if it has unknowns, and else as a chain."""

@@ -5,7 +5,7 @@ Nothing is read as mathematics here. Signs count only outside brackets.
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from symmop.core.errors import SymmopError, quoted
@@ -49,6 +49,7 @@ _LABEL = re.compile(
 )
 #: An estimate, which stands for its parameter.
 _ESTIMATE = re.compile(r"^`(\w+)hat`(?= ?[=≈])|^(\w)(?:\u0302|_\(?(?:MLE?|MAP)\)?)(?= ?[=≈])")
+_SUBSTITUTION = re.compile(r"d?[a-z](?:/d[a-z])? = [^∫]*")
 _TAG = re.compile(r"^\((\d)\) |(?<=[\w)\s]) \((\d)\)$")
 _ALL_COUNTS = re.compile(r"= ?(?=0, ?1,|1, ?2,)(\d)(?:, ?\d){1,5}, ?(?:\.\.\.|…)$")
 
@@ -61,6 +62,7 @@ class Part(NamedTuple):
     line: int = 0
     words: str = ""  # those that go with it, in lower case
     opens_a_part: bool = False
+    has_so: bool = False  # whether a word or a sign such as "so" and ⇒ stands before it
 
     @property
     def has_words(self) -> bool:
@@ -71,6 +73,11 @@ class Part(NamedTuple):
     def explains(self) -> bool:
         """Whether its words say more than which operation leads to it."""
         return self.has_words and not _OPERATION.match(self.words)
+
+    @property
+    def is_inferred(self) -> bool:
+        """Whether the text says that it comes from the line before."""
+        return self.has_so or bool(_OPERATION.match(self.words))
 
     @property
     def has_a_title(self) -> bool:
@@ -105,7 +112,7 @@ def lines_of(text: str) -> list[str]:
 
 def chains_of(lines: Sequence[object]) -> list[Chain]:
     """The statements of some lines. One that starts with a sign, or has none, goes on the last."""
-    from symmop.verify.prose import is_idle, is_prose, without_restatement
+    from symmop.verify.prose import STRIKES_OUT, is_idle, is_prose, without_restatement
 
     last = [without_restatement(x) if isinstance(x, str) else x for x in lines[-1:]]
     numbered = enumerate(_without_tags([*lines[:-1], *last]))
@@ -114,6 +121,9 @@ def chains_of(lines: Sequence[object]) -> list[Chain]:
     chains: list[Chain] = []
     for index, (first, *rest) in enumerate(found):
         is_closing = all(remarks[index:])
+        if remarks[index] and chains and STRIKES_OUT.search(str(first.value)):
+            chains[-1][0] = chains[-1][0]._replace(words="rejected")
+            continue
         if remarks[index] and (chains or not is_closing) and is_idle(str(first.value), is_closing):
             continue
         if index and remarks[index - 1]:
@@ -125,12 +135,28 @@ def chains_of(lines: Sequence[object]) -> list[Chain]:
         is_done = (
             chains and chains[-1][-1].sign in SIGNS and NUMBER.fullmatch(str(chains[-1][-1].value))
         )
+        is_bare &= not ("∫" in str(first.value) and chains and _is_a_substitution(chains[-1]))
         is_bare &= not (is_done and found[index + 1 :] and found[index + 1][0].sign)
+        if first.sign and "∫" in str(first.value):
+            chains = _past_a_substitution(chains)
         if chains and (first.sign or is_bare) and not is_relation(chains[-1][0].value):
             chains[-1] += [first._replace(sign=first.sign or "bare"), *rest]
         else:
             chains.append([first, *rest])
     return chains
+
+
+def _is_a_substitution(chain: Chain) -> bool:
+    return _SUBSTITUTION.fullmatch(text_of(chain)) is not None
+
+
+def _past_a_substitution(chains: list[Chain]) -> list[Chain]:
+    """The statements with an integral moved below the lines, such as u = x², that interrupt it."""
+    asides = [*takewhile(_is_a_substitution, reversed(chains))]
+    rest = chains[: len(chains) - len(asides)]
+    if not (rest and "∫" in str(rest[-1][-1].value)):
+        return chains
+    return [*rest[:-1], *reversed(asides), rest[-1]]
 
 
 def _calls(part: Part, chain: Chain) -> bool:
@@ -176,7 +202,7 @@ def statements(line: object, number: int = 0) -> Iterator[Chain]:
         if said.is_new and not rest and not is_relation(first.value):
             rest = [first._replace(sign=first.sign or "=")]
             first = Part("", f"quantity_{number}_{index}", number)
-        first = first._replace(words=said.words)
+        first = first._replace(words=said.words, has_so=not text.startswith(piece))
         if said.reason:
             yield [Part("", said.reason, number, "suppose", said.opens_a_part)]
         yield [first._replace(opens_a_part=said.opens_a_part and not said.reason), *rest]

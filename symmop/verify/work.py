@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import sympy as sp
@@ -13,7 +14,7 @@ from symmop.verify.brackets import outside_brackets
 from symmop.verify.definitions import Call, calls_in
 from symmop.verify.densities import in_variables_of
 from symmop.verify.equality.equations import Relation
-from symmop.verify.equality.systems import System
+from symmop.verify.equality.systems import Setting, System
 from symmop.verify.identities import Moments
 from symmop.verify.model_terms import (
     densities_in,
@@ -26,6 +27,7 @@ from symmop.verify.model_terms import (
 )
 from symmop.verify.operands import Operand
 from symmop.verify.outline import Outline
+from symmop.verify.prose import STRIKES_OUT
 from symmop.verify.reading import Reader
 from symmop.verify.sides import Options, check_sides
 from symmop.verify.statements import SIGNS, Chain, Part
@@ -66,8 +68,13 @@ class Work:
             options._replace(assumed=reader.assumed),
         )
         self.outline = Outline(reader.names, self.definitions, self.model is not None)
-        self.system = System(reader.assumed, self.model is None and self.outline.is_bare(chains))
-        self.moments = Moments(any("independen" in part.words for c in chains for part in c))
+        words = " ".join(part.words for chain in chains for part in chain)
+        is_bare = self.model is None and self.outline.is_bare(chains)
+        usual = tuple(self.outline.usual_ranges(chains, is_bare))
+        strikes_out = bool(STRIKES_OUT.search(words))
+        self.system = System(Setting(reader.assumed, is_bare, strikes_out, usual))
+        self.moments = Moments("independen" in words)
+        self.last_relation = ""
         #: For each label, the last formula given for it, with the weakest sign on the way there.
         self.known: dict[str, Part] = {}
         self.previous: Member | None = None  # the last formula of the last chain
@@ -93,7 +100,12 @@ class Work:
         self._define_terms(text)
         rounds |= self.options.rounded or bool({"≈", "≃"} & set(text))
         unknowns = {*self.system.unknowns, *unknowns}
-        found = self.reader.relation(text, self._title(line), rounds, unknowns)
+        read = partial(self.reader.relation, text, self._title(line), rounds, unknowns)
+        found = read(is_rival=False)
+        # Text with two readings is taken in the usual way if that follows, or if neither can.
+        if found.has_a_rival and not self.system.follows(found):
+            both = found.widened(1) | read(is_rival=True).widened(1)
+            found = found if self.system.excludes(both) else read()
         for name in self.outline.names_of([Part("", outside_brackets(text))]):
             if name in (self.model or ()) and not has_summary(text):
                 raise SymmopError(f"put {quoted(name)} inside P(...), E[...] or Var(...)")

@@ -24,7 +24,25 @@ WORK = [
     "m^2 = 1/4\nm = «1¦-1»/2 (since m > 0)",
     "0.8^n < 0.1\nn > 10.32\nn = «11¦10»",
     "Case 1: x < 0\n2x - x = 6\nx = «6¦-6»",
+    "1 - e^(-5m) = 1/2\nm = ln «2¦3»/5",
+    "0.9^n < 0.05\nn ≥ «29¦31»",
+    "∫_0^m 2x dx = 1/4\nm = 1/«2¦4»",
+    "Φ(c/10) = 0.95\nc/10 ≈ 1.645\nc = «16.45¦1.645»",
+    "x^2 - x ≥ 6\nx^2 - x = 6\nx = 3 or x = -2\nx ≤ -«2¦1» or x ≥ 3",
+    "2/(x(x+2)) = A/x + B/(x+2)\n2 = A(x+2) + Bx\nx = 0: A = 1\nx = -2: B = «-¦»1",
+    # A root that is struck out
+    "sqrt(x + 2) = x\nx + 2 = x^2\nx = 2 or x = -1\nreject x = «-1¦2»",
+    "sqrt(x + 2) = x\nx + 2 = x^2\nx = 2 or x = -1« (rejected)¦»",
+    "sqrt(x + 2) = x\nx + 2 = x^2\nx = 2 or x = -1\nx «≥ 0¦≤ 0»",
+    # Calculus in names that have values
+    "A = x(8 - x)\ndA/dx = 8 - 2x = 0\nx = 4\nd^2A/dx^2 = «-¦»2",
+    "∫ 3x^2 cos(x^3) dx\nu = x^3\n= ∫ «¦3»cos u du\n= sin(x^3) + C",
+    "u = x^2\n∫_0^3 x e^(x^2) dx\n= (1/2)∫_0^«9¦3» e^u du",
+    "((x+h)^2 - x^2)/h = 2x + h\n→ «2¦»x as h → 0",
+    "S = 1 + 1/4 + 1/16 + ...\n= «4/3¦5/4»",
     # A definition, and what it fixes
+    "x = 2, Sxy = 6, Sxx = 4\nb = Sxy/Sxx = «3/2¦2/3»",
+    "L = θ(0.1)^(θ-1) θ(0.2)^(θ-1)\n= θ^2 (0.«02¦3»)^(θ-1)",
     "EX = 2, EX^2 = 7\nVar X = «3¦5»",
     "P(A) = 0.6, P(B) = 0.5, P(A ∪ B) = 0.8\nP(A | B) = 0.3/0.«5¦6»",
     "P(X ≤ 2) = 1/8 + 6/8\nP(X > 2) = 1/«8¦2»",
@@ -58,8 +76,8 @@ def test_right_work_is_proved_and_its_slip_is_refuted(work):
 @pytest.mark.parametrize("work", WORK)
 def test_right_work_that_stops_early_is_not_refuted(work):
     lines = version(work, r"\1").splitlines()[:-1]
-    # Solving that stops early has too few solutions or too many.
-    if lines[1:] and not work.startswith(("x^2", "sqrt")):
+    # A list of roots that stops early has too few of them or too many.
+    if lines[1:] and not (work.startswith("x^2 =") or lines[-1].endswith(("x = -1", "x = -2"))):
         assert sm.check_steps(lines).status != "refuted"
 
 
@@ -68,6 +86,16 @@ def test_right_work_that_stops_early_is_not_refuted(work):
     [
         "x = 2\nx^2 = 4",
         "m^2 = 1/4\nm = 1/2",
+        "x + y = 3\nx - y = 1\nx = 1 + y",
+        "x + y = 10\ny = 2x",
+        "sqrt(x + 2) = x\nx + 2 = x^2",
+        "x^2/(x-1) = 1/(x-1)\nx^2 = 1\nx = ±1\nthe positive root is extraneous",
+        "E[X] = ∫_0^1 2x^2 dx = 2/3\nE[X] = ∫_0^2 x/2 dx = 1",
+        "y = x^2\ndy/dx = 2x\ny = sin x\ndy/dx = cos x",
+        "x^2 = 4\nx = ±2\n2x = 6\nx = 3",
+        "tan θ = 1\nθ = π/4",
+        "n = 9.8^2 = 96.04\nn = 97",
+        "y = x^3\nx = 2\nd/dx (y) = 12",
         "ax = b\nx = b/a",
         "2/6 = 1/3\n= 0.333",
         "λ = 3\nλ = 2 × 3 = 6",
@@ -82,6 +110,25 @@ def test_right_work_that_stops_early_is_not_refuted(work):
 )
 def test_a_line_that_is_right_under_a_doubtful_reading_only_is_undecided(work):
     assert sm.check_steps(work).status == "undecided"
+
+
+@pytest.mark.parametrize(
+    "work", ["2x + y = 7\ny = 7 + 2x", "2x + 4y = 6\nso x + y = 3", "v = u + at\nt = (v + u)/a"]
+)
+def test_an_equation_that_rewrites_the_one_before_is_no_second_equation(work):
+    verdict = sm.check_steps(work)
+    assert (verdict.status, verdict.step) == ("refuted", 1)
+
+
+def test_a_rounded_answer_does_not_refute_exact_work():
+    work = "p = 1 - Φ(2/2)\n= 1 - Φ(1)"
+    assert sm.check_steps(work, against="0.1587").status == "undecided"
+    assert sm.check_steps(work, against="0.1587", rounded=True)
+    assert sm.check_steps(work, against="0.1590", rounded=True).status == "refuted"
+
+
+def test_a_greek_letter_may_be_spelled_out_in_the_assumptions():
+    assert sm.check_steps("3/λ - s = 0\nλ = 3/s", assume="lambda, s > 0")
 
 
 def test_the_answer_vouches_for_a_range():

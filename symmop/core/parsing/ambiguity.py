@@ -17,7 +17,7 @@ _FUNCTION_LETTERS = {*"fghFGHPEN", "phi", "psi"}  # which are in doubt even befo
 # These patterns are matched against the shapes of tokens: 0 is a number, and x a name or word.
 _POWER = r"(?:\^-?0|\^\(-?0\))"
 _BRACKET = re.compile(rf"{_POWER}?[(\[{{]")
-_ARGUMENT = re.compile(rf"(?:{_POWER}(?!...\^))?[(\[{{][x0][)\]}}]")  # but not θ^3 (0.1)^θ
+_ARGUMENT = re.compile(rf"(?:{_POWER}(?!...\^)|(?!.0.\^[(x]))[(\[{{][x0][)\]}}]")  # not θ(0.1)^θ
 
 
 def lone_names(tokens: Sequence[Token]) -> set[str]:

@@ -64,14 +64,14 @@ class ArithmeticParser(Cursor):
         self.depth = self.open_bars = 0
         self.domain: list[Boolean] = []
         self.doubt: str | None = None
-        self.is_rival = False
+        self.may_choose, self.is_rival = is_claim, False
 
     def reads_otherwise(self, doubt: str) -> bool:
         """Whether to take the less usual of two readings, as a parser that ``is_rival`` does.
 
         Only a claim may have two, since a check can try both. The ``doubt`` names them.
         """
-        if not self.is_claim:
+        if not self.may_choose:
             self.fail(doubt)
         self.doubt = self.doubt or doubt
         return self.is_rival

@@ -23,6 +23,7 @@ class Relation(NamedTuple):
 
     typed: Boolean
     decimals: Mapping[sp.Symbol, Decimal]
+    has_a_rival: bool = False  # whether its text has another reading
 
     @property
     def exact(self) -> Boolean:

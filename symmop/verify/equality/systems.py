@@ -5,9 +5,9 @@ a premise by being solved, a second equation by being used, one root by the othe
 too many by being struck out. Until then its verdict is owed.
 """
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -18,7 +18,8 @@ from symmop.verify.equality.equations import Relation, same_solutions
 from symmop.verify.verdict import Status, Verdict, in_doubt
 
 FOLLOWS = Verdict("proved", "it follows from the lines before")
-_ANY_SIGN = {*"abctuvwxyz"}  # the letters of algebra; others, such as p and λ, may have a range
+_ANY_SIGN = {*"abcuvwxyz"}  # the letters of algebra; others, such as p and λ, may have a range
+_GAINS = "it gains a solution, and no line that was read strikes that out"
 _IN_A_RANGE = "it is right if its unknowns lie in a range; say so in assume="
 
 
@@ -32,22 +33,39 @@ class Narrowing:
     may_be_given: bool
 
 
-class System:
-    """The relations so far. In `is_bare` work they are all there is, so each step must be exact."""
+class Setting(NamedTuple):
+    """What the whole of a solution says about its relations."""
 
-    def __init__(self, assumed: Boolean, is_bare: bool) -> None:
-        self.assumed, self.is_bare = assumed, is_bare
+    assumed: Boolean
+    is_bare: bool = False  # whether they are all there is, so that each step must be exact
+    strikes_out: bool = False  # whether some words reject a root
+    usual: tuple[Boolean, ...] = ()  # the ranges that go without saying
+
+
+class System:
+    """The relations so far."""
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.assumed, self.is_bare, self.strikes_out, self.usual = setting
         self.facts: Boolean = sp.true
         self.unknowns: set[str] = set()
         self.last: Boolean | None = None
         self.premises: list[tuple[Verdict, set[sp.Symbol]]] = []
         self.narrowings: list[Narrowing] = []
         self.gain: Verdict | None = None
+        self.is_cleared = False  # whether that gain came of clearing a root or a denominator
+        self.inequality: Boolean | None = None  # one whose critical values are being found
+        self.rounded: Boolean | None = None  # the last line that was right only to its digits
 
     def owed(self) -> list[Verdict]:
         """The verdicts on the lines that nothing has justified."""
         verdicts = [verdict for verdict, _ in self.premises] + [n.verdict for n in self.narrowings]
-        return verdicts if self.gain is None else [*verdicts, self.gain]
+        if self.gain is None:
+            return verdicts
+        # Squaring and clearing a denominator are wrong only if the answer keeps a false root.
+        is_open = self.strikes_out or (self.is_cleared and not _is_solved(self.last))
+        return [*verdicts, in_doubt(self.gain, _GAINS) if is_open else self.gain]
 
     def sure_facts(self, names: Collection[str]) -> Boolean:
         """The facts that bear on some names, unless they are in question or cannot hold."""
@@ -59,16 +77,25 @@ class System:
         """Whether a relation is proved to contradict the others."""
         return excludes(self.assumed, self.facts_on(new) & new)
 
+    @property
+    def solved(self) -> set[str]:
+        """The unknowns whose values the last line has listed."""
+        is_done = self.last is not None and _is_solved(self.last)
+        return {symbol.name for symbol in self.last.free_symbols} if is_done else set()
+
     def is_only_a_range(self, new: Boolean) -> bool:
         """Whether an equation that is yet to be solved has only inequalities before it."""
         facts = self.facts_on(new)
         is_so = bool(facts.free_symbols) and not facts.has(sp.Eq) and _count(new) > 0
+        if is_so and any(not (r.lhs.is_Atom and r.rhs.is_Atom) for r in facts.atoms(sp.Rel)):
+            self.inequality = facts
         if is_so and self.excludes(new):  # It is a case that has no solution.
             self.facts = sp.true
         return is_so
 
     def give(self, new: Boolean, if_unused: Verdict | None = None) -> None:
         """Take a relation as given."""
+        new = _by_coefficients(new)
         self.facts, self.last = self.facts & new, new
         self.unknowns |= {symbol.name for symbol in new.free_symbols}
         if if_unused is not None:
@@ -78,9 +105,18 @@ class System:
         """Take a range as given, as in "since m > 0"."""
         self.facts, self.last = self.facts & new, None
 
-    def step(self, line: Relation, at: int, is_explained: bool) -> Verdict | None:
-        """The verdict on a line in unknowns that were met before; ``None`` if it is owed."""
-        new, facts = line.exact, self.facts_on(line.exact)
+    def step(
+        self, line: Relation, at: int, is_explained: bool, is_a_rewriting: bool = True
+    ) -> Verdict | None:
+        """The verdict on a line in unknowns that were met before; ``None`` if it is owed.
+
+        Unless it `is_a_rewriting` of the line before, it may be the next equation of a system.
+        """
+        new = line.exact
+        is_back = self.inequality is not None and new.free_symbols == self.inequality.free_symbols
+        if is_back and not _count(new):
+            self.facts, self.last, self.inequality = self.inequality, None, None
+        facts = self.facts_on(new)
         self.premises = [p for p in self.premises if p[1] and not p[1] & facts.free_symbols]
         before = (
             facts if self.last is None or self.last.free_symbols != new.free_symbols else self.last
@@ -93,7 +129,7 @@ class System:
             return verdict
         if self._is_another_case(new):
             return FOLLOWS
-        if self._follows(facts, line):
+        if self.follows(line):
             self._use(line)
             self._note_gain(line, facts, verdict, is_explained)
             return FOLLOWS
@@ -109,6 +145,8 @@ class System:
             return in_doubt(verdict, "whether it follows was not settled")
         is_open = _count(facts) < len(sp.Tuple(facts, new).free_symbols) and _count(new) > 0
         if self.excludes(line.widened(1)):
+            if self.strikes_out and (self.gain is None) == isinstance(new, sp.Ne):
+                return Verdict("undecided", "it may be a root that is struck out", step=at)
             self.gain = None if _count(facts) else self.gain
             self.narrowings = [
                 n for n in self.narrowings if not (n.may_be_given and _count(n.kept))
@@ -121,9 +159,14 @@ class System:
         drops_a_name = facts.free_symbols - new.free_symbols and is_open and not self.is_bare
         picks_one = _count(new) > 0 and not facts.has(sp.Eq) and not self.is_bare
         picks_one |= is_open and _is_solved(new) and _count(new) > 1
+        if keeps_some and facts.has(sp.sin, sp.cos, sp.tan):  # Angles are often meant in one turn.
+            lost = (verdict.witness or {}).values()
+            picks_one |= not (self.is_bare and all(0 <= angle < 2 * sp.pi for angle in lost))
         if is_explained or picks_one or (drops_a_name and not keeps_some):
             verdict = in_doubt(verdict, "it does not follow, but more may be known of its unknowns")
         may_be_given = (is_open and not keeps_some) or not _count(new)
+        if may_be_given and not is_a_rewriting and _may_be_a_system(facts, new):
+            verdict = in_doubt(verdict, "it may be another equation, but no later line uses it")
         self.narrowings.append(Narrowing(verdict, self.facts, new, may_be_given))
         self.give(line.widened(1))
         return None
@@ -132,6 +175,10 @@ class System:
         """The facts that bear on a relation."""
         facts = sp.And.make_args(self.facts)
         return facts_on(new.free_symbols, facts) if new.free_symbols else self.facts
+
+    def follows(self, line: Relation) -> bool:
+        """Whether a line is proved to follow from the others."""
+        return self._follows(self.facts_on(line.exact), line)
 
     def _follows(self, facts: Boolean, line: Relation, within: Boolean = sp.true) -> bool:
         return point_under(self.assumed & within, facts, line.widened(1)) is True
@@ -164,6 +211,12 @@ class System:
     ) -> None:
         """A consequence is owed if it stands for the whole, and yet has more solutions."""
         new, was_solved = line.exact, self.gain is None and _is_solved(self.last)
+        is_a_bound = (
+            self.gain is not None and self.last is not None and _count(self.last) > _count(new)
+        )
+        if is_a_bound and point_under(self.assumed, self.last & new, facts) is True:
+            self.gain, self.last = None, facts
+            return
         self.last = self.last if was_solved and not _is_solved(new) else new
         if _is_solved(new):
             options = sp.Or.make_args(sp.to_dnf(line.widened(1)))
@@ -193,6 +246,7 @@ class System:
         if (is_sure := next(within, None)) is not True:
             is_excused = is_sure is False or (is_explained and not _is_solved(new))
             self.gain = in_doubt(verdict, _IN_A_RANGE) if is_excused else verdict
+            self.is_cleared = _count(facts) > 0 and not _is_polynomial(facts)
 
     def _in_a_range(self, line: Relation, facts: Boolean, at: int) -> Verdict | None:
         """The verdict on a line that follows only where its unknowns have their usual range."""
@@ -210,9 +264,7 @@ class System:
         if isinstance(new, sp.Eq) and _is_a_count(new.lhs) and new.rhs.is_Integer:
             beside = {facts.xreplace({new.lhs: new.rhs + step}) for step in (-1, 1)}
             if facts.xreplace({new.lhs: new.rhs}) is sp.true and beside == {sp.true, sp.false}:
-                is_algebra = self.is_bare and all(
-                    side.is_polynomial() for r in facts.atoms(sp.Rel) for side in r.args
-                )
+                is_algebra = self.is_bare and _is_polynomial(facts)
                 status: Status = "undecided" if is_algebra else "proved"
                 return Verdict(status, "it is the first whole number that meets the bound", step=at)
         return None
@@ -221,15 +273,20 @@ class System:
         """The ranges that may go without saying, and whether each surely does."""
         both = sp.Tuple(facts, new)
         names = sorted(both.free_symbols, key=str)
-        spread = "σ|sigma" if self.is_bare else "σ|sigma|s$"  # a standard deviation
-        ranges = [(sp.And(*(x > 0 for x in names if re.match(spread, x.name))), True)]
+        ranges = [(sp.And(*(r for r in self.usual if r.free_symbols <= {*names})), True)]
         if not names:
             return
         if names[1:]:  # A parameter is seldom meant to make a denominator 0.
             ranges.append((sp.And(*both.atoms(sp.Ne)), not self.is_bare))
-        elif _is_a_count(names[0]) and isinstance(new, sp.Rel) and new.rhs.is_Integer:
-            ranges += [(is_whole(names[0]), True)] * (not _count(facts))
-        if not self.is_bare or {x.name.lower() for x in names} - _ANY_SIGN:
+        elif isinstance(new, sp.Rel) and new.rhs.is_Integer and not _count(facts):
+            # A bound on a count may be moved to the next whole number.
+            n, below = names[0], new.rhs - int(new.rel_op in (">=", "<"))
+            is_moved = new.lhs == n and not _count(new)
+            whole = (n <= below) | (n >= below + 1) if is_moved else is_whole(n)
+            may_count = _is_a_count(n) or (is_moved and not _is_polynomial(facts) and n.name != "x")
+            ranges += [(whole, _is_a_count(n))] * may_count
+        is_chosen = _is_solved(self.last)  # from a list of the roots
+        if is_chosen or not self.is_bare or {x.name.lower() for x in names} - _ANY_SIGN:
             ranges.append((sp.And(*(x > 0 for x in names)), False))
             ranges.append((sp.And(*((x > 0) & (x < 1) for x in names)), False))
         if [x.name for x in names] == ["a", "b"] and _count(facts) > 1:  # the ends of an interval
@@ -241,6 +298,34 @@ class System:
 
 def _is_a_count(unknown: sp.Expr) -> bool:
     return unknown.is_Symbol and unknown.name in "nN"
+
+
+def _is_polynomial(relation: Boolean) -> bool:
+    """Whether a relation has no root, divisor or other function of its unknowns."""
+    return not relation.has(sp.Ne) and all(
+        side.is_polynomial() for each in relation.atoms(sp.Rel) for side in each.args
+    )
+
+
+def _by_coefficients(relation: Boolean) -> Boolean:
+    """What partial fractions in x say of their constants, A, B, …, or else the relation."""
+    names, equations = {s.name for s in relation.free_symbols}, relation.atoms(sp.Eq)
+    variables = names - {*"ABCDE"}
+    if len(equations) != 1 or len(variables) != 1 or not {*"AB"} <= names:
+        return relation
+    x, (equation,) = sp.Symbol(*variables), equations
+    top, bottom = (equation.lhs - equation.rhs).as_numer_denom()
+    if not (bottom.has(x) and top.is_polynomial(x)):
+        return relation
+    return sp.And(*(sp.Eq(c, 0) for c in sp.Poly(top, x).coeffs()))
+
+
+def _may_be_a_system(facts: Boolean, new: Boolean) -> bool:
+    """Whether some equations are linear, or else in two unknowns and not being solved for one."""
+    gaps = (each.lhs - each.rhs for each in facts.atoms(sp.Eq))
+    is_linear = all(gap.diff(x).is_number for gap in gaps for x in gap.free_symbols)
+    isolates = any(each.lhs.is_Symbol for each in new.atoms(sp.Eq)) and not _is_polynomial(facts)
+    return _count(new) > 0 and (is_linear or not (isolates or len(facts.free_symbols) > 2))
 
 
 def _is_solved(relation: Boolean | None) -> bool:

@@ -51,6 +51,8 @@ _PRIOR_ROWS = 2.0 ** np.arange(-2, 11)
 # A piece with this share of the rows is given just that share, and the others share the rest.
 _TRUSTED_SHARE = 0.09
 _RAKING_PASSES = 6
+# A far row is added to its own column only if the parents' bases are smaller than this.
+_COARSE_SIZE = 32
 
 
 def row_design(bases: Mapping[str, Basis], states: States, points: Columns) -> csr_array:
@@ -73,7 +75,8 @@ def row_design(bases: Mapping[str, Basis], states: States, points: Columns) -> c
 class Calibration:
     """The child's ``values`` in the rows, its ``basis``, and the `row_design` of the parents.
 
-    ``step`` is the width of a count's cells, or 0. ``parents`` are the continuous ones' values.
+    ``step`` is the width of a count's cells, or 0. ``parents`` are the continuous ones' values,
+    and ``sizes`` are those of their bases.
     """
 
     basis: Basis
@@ -81,6 +84,7 @@ class Calibration:
     design: csr_array
     step: float = 0.0
     parents: Sequence[Floats] = ()
+    sizes: Sequence[int] = ()
 
     def match_moments(self, weights: Floats) -> Floats:
         """Change the tails until the mean and the variance are near those that the rows show.
@@ -101,7 +105,7 @@ class Calibration:
             weights, np.arcsinh((means - medians[:, None]) / deviations[:, None])
         )
         if self._ratio(weights) < 1 / _VARIANCE_SLACK:
-            weights = self._with_rows(weights, (scores > least) * (scores / scores.max()) ** 2)
+            return self._with_rows(weights, (scores > least) * (scores / scores.max()) ** 2)
         if self._ratio(weights) <= _VARIANCE_SLACK:
             return weights
         fading = (deviations[:, None] / distances) ** _DECAY
@@ -165,15 +169,30 @@ class Calibration:
         rows = np.flatnonzero(amounts)
         splines = normalize(replace(self.basis, normalized=False).matrix(self.values[rows]))
         added = self.design[rows].T @ (amounts[rows, None] * splines)
-        added /= self.design.sum(axis=0)[:, None] + 0.25
+        seen = self.design.sum(axis=0)[:, None]
+        if not self._is_far_with_parent[rows].any():
+            added, seen = self._spread(added), self._spread(seen)
+        added /= seen + 0.25
         shares = 2.0 ** np.arange(-6, 5.1, 0.125)
+
+        # An added row also draws its column's mean, so the spread is taken about the old means.
+        old, wanted = self._predicted(weights), self._variance(weights) / self._ratio(weights)
 
         def is_enough(share: float) -> bool:
             trial = normalize(weights + share * added)
-            total = self._variance(trial) + np.var(self.design @ (trial @ self._moments[0]))
-            return self._ratio(trial) >= 1 or total >= _VARIANCE_SLACK * self._offsets.var()
+            means, variance = self._predicted(trial), self._variance(trial)
+            is_wide = variance + means.var() >= _VARIANCE_SLACK * self._offsets.var()
+            return bool(is_wide or variance + np.mean((means - old) ** 2) >= wanted)
 
         return normalize(weights + shares[bisect_left(shares[:-1], True, key=is_enough)] * added)
+
+    def _spread(self, columns: Floats) -> Floats:
+        """Sums over nearby columns. On fine bases, new rows seldom fall in an old row's column."""
+        from scipy.ndimage import uniform_filter
+
+        windows = [1 + 2 * (size // _COARSE_SIZE) for size in self.sizes]
+        means = uniform_filter(columns.reshape(*self.sizes, -1), [*windows, 1], mode="constant")
+        return np.asarray(math.prod(windows) * means.clip(0).reshape(columns.shape))
 
     def _unbiased(self, weights: Floats, slopes: Floats) -> Floats:
         """The least tilt that brings the mean within one standard error of the rows'."""
@@ -182,7 +201,7 @@ class Calibration:
             return normalize(weights * np.exp(strength * slopes))
 
         def bias(trial: Floats) -> float:
-            return float(np.mean(self.design @ (trial @ self._moments[0]) - self._offsets))
+            return float(np.mean(self._predicted(trial) - self._offsets))
 
         error, side = self._offsets.std() / np.sqrt(len(self.values)), np.sign(bias(weights))
         if side * bias(weights) <= _MEAN_SLACK * error:
@@ -198,11 +217,15 @@ class Calibration:
         If a row x is far out with its parent, and the model's mean m falls short of it, the
         variance must make up x² - m². With only (x - m)², the marginal would lack that row's part.
         """
-        predicted = self.design @ (weights @ self._moments[0])
+        predicted = self._predicted(weights)
         residuals = self._offsets - predicted
         shortfalls = 2 * residuals * (predicted - self._offsets.mean()) * self._is_far_with_parent
         wanted = np.mean(residuals**2) + max(shortfalls.mean(), 0)
         return self._variance(weights) / max(float(wanted), 1e-300)
+
+    def _predicted(self, weights: Floats) -> Floats:
+        """The child's mean at each row's parents."""
+        return np.asarray(self.design @ (weights @ self._moments[0]))
 
     def _variance(self, weights: Floats) -> float:
         """The variance of the child given its parents, averaged over the rows."""

@@ -42,3 +42,13 @@ def test_the_first_and_last_dates_are_no_hard_edges(fit):
     assert (dates.pdf([1999.5, 2015.5, 2020]) > 0).all()
     assert dates.sf(2015) < 0.001
     assert dates.pdf(2014.9) == pytest.approx(1 / 15, rel=0.2)
+
+
+def test_a_lone_outlier_keeps_its_share_of_the_variance_on_fine_bases():
+    rng = np.random.default_rng(0)
+    a, b, noise, first, second = rng.normal(size=(5, 1000))
+    y = a + b + noise
+    y[np.argsort(a * a + b * b)[800]] = 100
+    table = {"a": a, "b": b, "y": y, "a2": a + first / 30, "b2": b + second / 30}
+    net = sm.fit_network(table, edges=[("a", "y"), ("b", "y"), ("a", "a2"), ("b", "b2")])
+    assert net.posterior("y", exact=False).std() == pytest.approx(y.std(), rel=0.12)

@@ -103,7 +103,8 @@ def _compile_density(
 
     def calibration(rows: Family) -> Calibration:
         design = row_design({name: spline.bases[name] for name in parents}, states, rows.places)
-        return Calibration(basis, rows.data[child], design, step, [rows.data[n] for n in parents])
+        values, sizes = [rows.data[n] for n in parents], [own.size for own in parents.values()]
+        return Calibration(basis, rows.data[child], design, step, values, sizes)
 
     smooth = calibration(family.without_ties() if isinstance(model, Hurdle) else family)
     weights = core.floats.reshape(-1, basis.size)

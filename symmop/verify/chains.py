@@ -12,6 +12,7 @@ from itertools import pairwise
 import sympy as sp
 
 from symmop.core.errors import SymmopError, quoted
+from symmop.verify.conventions import by_custom, define_the_log_likelihood
 from symmop.verify.definitions import calls_in
 from symmop.verify.equality.assumptions import excludes
 from symmop.verify.equality.systems import FOLLOWS
@@ -80,6 +81,11 @@ class ChainCheck:
         if label and self._is_in_the_model(label):
             goes_on = any(work.outline.label(each) == label for each in self.later)
             verdicts += [work.in_the_model(label, *end, goes_on) for end in ends]
+        elif (
+            self.is_given
+            and (found := by_custom(work, str(label), first, self.options)) is not None
+        ):
+            verdicts.append(found)
         elif self.is_given and self._is_a_conclusion():
             verdicts += self._concluded()
         if not any_refuted(verdicts):
@@ -90,6 +96,8 @@ class ChainCheck:
             work.previous = last._replace(part=last.part._replace(sign=weakest(*signs)))
             if label:
                 self._define(label, first, work.previous)
+            if str(self.chain[0].value).startswith(("ln L", "log L")):
+                define_the_log_likelihood(work, str(self.chain[0].value), last.side)
         work.definitions.terms |= self.hidden
         return verdicts
 

@@ -17,6 +17,7 @@ Formula = TypeVar("Formula", bound=sp.Basic)
 
 _CALL = re.compile(r"(?<![^\W\d])([^\W\d]\w*)('*)\(")
 LEIBNIZ = re.compile(r"\bd(\w)/d(\w)\b")
+_DASHED = re.compile(r"(?<![^\W\d])([^\W\d])('+)(?![('])")
 _CLOSED = {sp.Lt: sp.Le, sp.Gt: sp.Ge}
 
 
@@ -83,7 +84,7 @@ class Definitions:
             closed = re.sub(rf"{_pattern(term)}(?=[(\[{{])", f"(`{name}`)", text)
             return re.sub(_pattern(term), f"`{name}`", closed)
 
-        for found in LEIBNIZ.finditer(text):
+        for found in [*LEIBNIZ.finditer(text), *_DASHED.finditer(text)]:
             if found[0] not in self.terms and (slope := self.slope(found[0])) is not None:
                 text = named(found[0], substitute(slope, given))
         for call in calls_in(text) if self.functions else ():
@@ -103,15 +104,25 @@ class Definitions:
                 yield body.only_case
 
     def slope(self, term: str) -> sp.Expr | None:
-        """The value of a term such as ``dy/dx``, if y or y(x) was defined, or else x in y."""
+        """The value of a term such as y' or dy/dx, if y or y(x) was defined, or else x in y."""
+        if found := _DASHED.fullmatch(term):
+            formula = self.formula(found[1])
+            names = sorted(formula.free_symbols, key=str)
+            variables = [x for x in names if x.name in "xt"] if names[1:] else names
+            return formula.diff(variables[0], len(found[2])) if len(variables) == 1 else None
         if not (found := LEIBNIZ.fullmatch(term)):
             return None
         y, x = found.groups()
         for top, bottom, power in ((y, x, 1), (x, y, -1)):
-            formula = self.terms.get(f"{top}({bottom})", self.terms.get(top, sp.S.Zero))
+            formula = self.terms.get(f"{top}({bottom})", self.formula(top))
             if formula.has(sp.Symbol(bottom)):
                 return formula.diff(sp.Symbol(bottom)) ** power
         return None
+
+    def formula(self, name: str) -> sp.Expr:
+        """The formula of a name, or of the function of that name; 0 if there is none."""
+        bodies = (body for key, (_, body) in self.functions.items() if key[0] == name)
+        return self.terms.get(name, next((body.function.as_expr() for body in bodies), sp.S.Zero))
 
     def _applied(self, call: Call, arguments: list[sp.Expr], given: dict[str, sp.Expr]) -> sp.Expr:
         """The value of a call. A formula "for 0 < x < 1" serves at 0 and at 1 too."""
@@ -159,4 +170,5 @@ def _pattern(term: str) -> str:
     """What matches a term with any spacing, and with round or square brackets."""
     alike = dict.fromkeys("([", r"[(\[]") | dict.fromkeys(")]", r"[)\]]") | {"²": r"(?:²|\^2)"}
     chars = "".join(term.split()).replace("^2", "²")
-    return r"(?<![^\W\d]{2})" + r"\s*".join(alike.get(char, re.escape(char)) for char in chars)
+    body = r"\s*".join(alike.get(char, re.escape(char)) for char in chars)
+    return r"(?<![^\W\d]{2})" + body + "(?![('])" * term.endswith("'")

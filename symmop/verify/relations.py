@@ -64,8 +64,9 @@ def check_relation(
         if head.supposes and not new.has(sp.Eq) and not system.excludes(new):
             system.assume(new)
             return _OWED
-        is_renamed = not names & work.outline.names_of([Part("", text)])  # as y = x² renames x
-        is_explained = head.explains or work.outline.has_context(text) or bool(names and is_renamed)
+        is_explained = (
+            head.explains or work.outline.has_context(text) or _is_renamed(work, text, new)
+        )
         is_a_rewriting = head.is_inferred or _keeps_the_numbers(before, text)
         verdict = system.step(line, head.line, is_explained, is_a_rewriting)
         if verdict is None:
@@ -89,6 +90,12 @@ def _has_drifted(work: Work, new: Boolean, verdict: Verdict) -> bool:
         return False
     sides = [substitute(side, verdict.witness) for side in new.args]
     return all(side.is_comparable for side in sides) and is_near(*sides)
+
+
+def _is_renamed(work: Work, text: str, new: Boolean) -> bool:
+    """Whether a text speaks of its unknowns only by other names, as y does of x after y = x²."""
+    names = {symbol.name for symbol in new.free_symbols}
+    return bool(names) and not names & work.outline.names_of([Part("", text)])
 
 
 def _keeps_the_numbers(before: str, text: str) -> bool:
@@ -119,7 +126,11 @@ def _premise(work: Work, text: str, head: Part, line: Relation, unused: Verdict 
         system.give(new)
         return FOLLOWS
     system.give(new, unused)
-    before = work.previous.side.names if work.previous and work.invites_an_equation else set()
+    before = work.previous.side.names if work.previous else set()
+    # "… = 0" and "… = 1" may be meant for the last formula, or for its slope.
+    is_set = text in (f"{head.value} = 0", f"{head.value} = 1") and not _is_renamed(work, text, new)
+    is_set &= before == {symbol.name for symbol in new.free_symbols} or text.endswith("0")
+    before = before if work.invites_an_equation or is_set else set()
     if before & system.unknowns and not (head.supposes or work.outline.has_context(text)):
         reason = "how it comes from the line before was not found"
         work.owed.append(Verdict("undecided", reason, step=head.line))
@@ -134,12 +145,12 @@ def sets_the_last_formula(work: Work, line: Relation) -> bool:
     unknowns = line.exact.free_symbols
     if not unknowns or not unknowns <= formula.free_symbols:
         return False
-    for zero in (formula, formula - 1, *(formula.diff(x) for x in unknowns)):
+    for zero in (*(formula.diff(x) for x in unknowns), formula, formula - 1):
         system = System(Setting(work.system.assumed, usual=work.system.usual))
         system.give(sp.Eq(zero, 0))
         with suppress(*OBSTACLES):
             step = partial(system.step, line, 0, False)
             verdict = in_time(step, "solving this", "formula_seconds", 1 / 4)
-            if system.unknowns and verdict:
-                return not system.owed()
+            if system.unknowns and verdict and not system.owed():
+                return True
     return False

@@ -44,6 +44,8 @@ def reworded(chains: list[Chain], model: Dag | None, answer: object) -> list[Cha
     chains = _with_times([each for chain in chains for each in _with_a_limit(chain)], answer)
     if any(_PARTIAL_FRACTIONS.search(text_of(chain)) for chain in chains):
         chains = [each for chain in chains for each in _for_all_x(chain)]
+    if any(re.fullmatch(r"f\(x, ?y\)", str(chain[0].value)) for chain in chains):
+        chains = [_reworded(c, partial(re.sub, r"\bf_([xy])\b(?!\()", r"df/d\1")) for c in chains]
     chains = chains if "Z" in (model or ()) else _with_standard_normal(chains)
     return chains if model is None else list(_in_terms_of(model, chains))
 

@@ -34,6 +34,11 @@ WORK = [
     "sqrt(x + 2) = x\nx + 2 = x^2\nx = 2 or x = -1\nreject x = «-1¦2»",
     "sqrt(x + 2) = x\nx + 2 = x^2\nx = 2 or x = -1« (rejected)¦»",
     "sqrt(x + 2) = x\nx + 2 = x^2\nx = 2 or x = -1\nx «≥ 0¦≤ 0»",
+    # A name that says what it is
+    "y = x^2 e^x\ny' = (x^2 «+¦-» 2x)e^x",
+    "f(x, y) = x^2 y\nf_x = «2¦»xy",
+    "L(p) = 10p^3 (1-p)^2\nl(p) = 3 ln p + «2¦3» ln(1-p)",
+    "4/n ≤ 0.1\nn ≥ «40¦4»",
     # Calculus in names that have values
     "A = x(8 - x)\ndA/dx = 8 - 2x = 0\nx = 4\nd^2A/dx^2 = «-¦»2",
     "∫ 3x^2 cos(x^3) dx\nu = x^3\n= ∫ «¦3»cos u du\n= sin(x^3) + C",
@@ -93,6 +98,11 @@ def test_right_work_that_stops_early_is_not_refuted(work):
         "E[X] = ∫_0^1 2x^2 dx = 2/3\nE[X] = ∫_0^2 x/2 dx = 1",
         "y = x^2\ndy/dx = 2x\ny = sin x\ndy/dx = cos x",
         "x^2 = 4\nx = ±2\n2x = 6\nx = 3",
+        "f(x) = 3x^2\nF(x) = x^2\nF(1/2) = 1/4",
+        "Var(X) = 9 - 5 = 4\nσ = 4\nz = 8/σ = 2",
+        "L(p) = p^3 (1-p)\nl(p) = -3 ln p - ln(1-p)",
+        "∫_0^1 cx dx\n= c/2\nc/3 = 1\nc = 3",
+        "p/(1 - q^2)\n= 1/(1 + q)",
         "tan θ = 1\nθ = π/4",
         "n = 9.8^2 = 96.04\nn = 97",
         "y = x^3\nx = 2\nd/dx (y) = 12",

@@ -15,6 +15,14 @@ from sympy.logic.boolalg import Boolean
 from symmop.core.parsing.relations import is_whole
 from symmop.verify.equality.assumptions import excludes, facts_on, point_under
 from symmop.verify.equality.equations import Relation, same_solutions
+from symmop.verify.equality.forms import (
+    by_coefficients,
+    equations_in,
+    is_a_count,
+    is_polynomial,
+    is_solved,
+    may_be_a_system,
+)
 from symmop.verify.verdict import Status, Verdict, in_doubt
 
 FOLLOWS = Verdict("proved", "it follows from the lines before")
@@ -64,7 +72,7 @@ class System:
         if self.gain is None:
             return verdicts
         # Squaring and clearing a denominator are wrong only if the answer keeps a false root.
-        is_open = self.strikes_out or (self.is_cleared and not _is_solved(self.last))
+        is_open = self.strikes_out or (self.is_cleared and not is_solved(self.last))
         return [*verdicts, in_doubt(self.gain, _GAINS) if is_open else self.gain]
 
     def sure_facts(self, names: Collection[str]) -> Boolean:
@@ -80,13 +88,13 @@ class System:
     @property
     def solved(self) -> set[str]:
         """The unknowns whose values the last line has listed."""
-        is_done = self.last is not None and _is_solved(self.last)
+        is_done = self.last is not None and is_solved(self.last)
         return {symbol.name for symbol in self.last.free_symbols} if is_done else set()
 
     def is_only_a_range(self, new: Boolean) -> bool:
         """Whether an equation that is yet to be solved has only inequalities before it."""
         facts = self.facts_on(new)
-        is_so = bool(facts.free_symbols) and not facts.has(sp.Eq) and _count(new) > 0
+        is_so = bool(facts.free_symbols) and not facts.has(sp.Eq) and equations_in(new) > 0
         if is_so and any(not (r.lhs.is_Atom and r.rhs.is_Atom) for r in facts.atoms(sp.Rel)):
             self.inequality = facts
         if is_so and self.excludes(new):  # It is a case that has no solution.
@@ -95,7 +103,7 @@ class System:
 
     def give(self, new: Boolean, if_unused: Verdict | None = None) -> None:
         """Take a relation as given."""
-        new = _by_coefficients(new)
+        new = by_coefficients(new)
         self.facts, self.last = self.facts & new, new
         self.unknowns |= {symbol.name for symbol in new.free_symbols}
         if if_unused is not None:
@@ -114,7 +122,7 @@ class System:
         """
         new = line.exact
         is_back = self.inequality is not None and new.free_symbols == self.inequality.free_symbols
-        if is_back and not _count(new):
+        if is_back and not equations_in(new):
             self.facts, self.last, self.inequality = self.inequality, None, None
         facts = self.facts_on(new)
         self.premises = [p for p in self.premises if p[1] and not p[1] & facts.free_symbols]
@@ -143,13 +151,15 @@ class System:
         point = point_under(self.assumed, facts, line.widened(1))
         if not isinstance(point, dict):
             return in_doubt(verdict, "whether it follows was not settled")
-        is_open = _count(facts) < len(sp.Tuple(facts, new).free_symbols) and _count(new) > 0
+        is_open = (
+            equations_in(facts) < len(sp.Tuple(facts, new).free_symbols) and equations_in(new) > 0
+        )
         if self.excludes(line.widened(1)):
             if self.strikes_out and (self.gain is None) == isinstance(new, sp.Ne):
                 return Verdict("undecided", "it may be a root that is struck out", step=at)
-            self.gain = None if _count(facts) else self.gain
+            self.gain = None if equations_in(facts) else self.gain
             self.narrowings = [
-                n for n in self.narrowings if not (n.may_be_given and _count(n.kept))
+                n for n in self.narrowings if not (n.may_be_given and equations_in(n.kept))
             ]
             if verdict.status == "refuted":
                 return verdict
@@ -157,15 +167,16 @@ class System:
             return Verdict("refuted", "it contradicts the lines before", witness, step=at)
         keeps_some = point_under(self.assumed, new, facts) is True
         drops_a_name = facts.free_symbols - new.free_symbols and is_open and not self.is_bare
-        picks_one = _count(new) > 0 and not facts.has(sp.Eq) and not self.is_bare
-        picks_one |= is_open and _is_solved(new) and _count(new) > 1
+        picks_one = equations_in(new) > 0 and not facts.has(sp.Eq) and not self.is_bare
+        picks_one |= is_open and is_solved(new) and equations_in(new) > 1
+        picks_one |= keeps_some and is_solved(self.last) and not self.is_bare
         if keeps_some and facts.has(sp.sin, sp.cos, sp.tan):  # Angles are often meant in one turn.
             lost = (verdict.witness or {}).values()
             picks_one |= not (self.is_bare and all(0 <= angle < 2 * sp.pi for angle in lost))
         if is_explained or picks_one or (drops_a_name and not keeps_some):
             verdict = in_doubt(verdict, "it does not follow, but more may be known of its unknowns")
-        may_be_given = (is_open and not keeps_some) or not _count(new)
-        if may_be_given and not is_a_rewriting and _may_be_a_system(facts, new):
+        may_be_given = (is_open and not keeps_some) or not equations_in(new)
+        if may_be_given and not is_a_rewriting and may_be_a_system(facts, new):
             verdict = in_doubt(verdict, "it may be another equation, but no later line uses it")
         self.narrowings.append(Narrowing(verdict, self.facts, new, may_be_given))
         self.give(line.widened(1))
@@ -210,15 +221,17 @@ class System:
         self, line: Relation, facts: Boolean, verdict: Verdict, is_explained: bool
     ) -> None:
         """A consequence is owed if it stands for the whole, and yet has more solutions."""
-        new, was_solved = line.exact, self.gain is None and _is_solved(self.last)
+        new, was_solved = line.exact, self.gain is None and is_solved(self.last)
         is_a_bound = (
-            self.gain is not None and self.last is not None and _count(self.last) > _count(new)
+            self.gain is not None
+            and self.last is not None
+            and equations_in(self.last) > equations_in(new)
         )
         if is_a_bound and point_under(self.assumed, self.last & new, facts) is True:
             self.gain, self.last = None, facts
             return
-        self.last = self.last if was_solved and not _is_solved(new) else new
-        if _is_solved(new):
+        self.last = self.last if was_solved and not is_solved(new) else new
+        if is_solved(new):
             options = sp.Or.make_args(sp.to_dnf(line.widened(1)))
             is_partial = new.free_symbols < facts.free_symbols
             if (
@@ -237,21 +250,21 @@ class System:
                     (replace(verdict, status="undecided", reason=doubt), new.free_symbols)
                 )
             return
-        elif _count(facts) > _count(new) and (new is not sp.true or not self.is_bare):
+        elif equations_in(facts) > equations_in(new) and (new is not sp.true or not self.is_bare):
             return
         if self.gain is not None or verdict.status != "refuted":
             return
         ranges = self._ranges(facts, new)
         within = (sure for r, sure in ranges if point_under(self.assumed & r, new, facts) is True)
         if (is_sure := next(within, None)) is not True:
-            is_excused = is_sure is False or (is_explained and not _is_solved(new))
+            is_excused = is_sure is False or (is_explained and not is_solved(new))
             self.gain = in_doubt(verdict, _IN_A_RANGE) if is_excused else verdict
-            self.is_cleared = _count(facts) > 0 and not _is_polynomial(facts)
+            self.is_cleared = equations_in(facts) > 0 and not is_polynomial(facts)
 
     def _in_a_range(self, line: Relation, facts: Boolean, at: int) -> Verdict | None:
         """The verdict on a line that follows only where its unknowns have their usual range."""
         new = line.exact
-        is_one_equation = len(facts.free_symbols) == 1 and _count(facts) > 0
+        is_one_equation = len(facts.free_symbols) == 1 and equations_in(facts) > 0
         if (
             is_one_equation
             and point_under(self.assumed, line.widened(-1), facts) is not True
@@ -260,11 +273,14 @@ class System:
             return None  # No range excuses a value that is no root.
         for within, is_sure in self._ranges(facts, new):
             if self._follows(facts, line, within):
+                there = replace(same_solutions(line, facts, self.assumed & within, True), step=at)
+                if there.status == "refuted" and not equations_in(facts):
+                    self.gain = there if self.gain is None else self.gain
                 return FOLLOWS if is_sure else Verdict("undecided", _IN_A_RANGE, step=at)
-        if isinstance(new, sp.Eq) and _is_a_count(new.lhs) and new.rhs.is_Integer:
+        if isinstance(new, sp.Eq) and is_a_count(new.lhs) and new.rhs.is_Integer:
             beside = {facts.xreplace({new.lhs: new.rhs + step}) for step in (-1, 1)}
             if facts.xreplace({new.lhs: new.rhs}) is sp.true and beside == {sp.true, sp.false}:
-                is_algebra = self.is_bare and _is_polynomial(facts)
+                is_algebra = self.is_bare and is_polynomial(facts)
                 status: Status = "undecided" if is_algebra else "proved"
                 return Verdict(status, "it is the first whole number that meets the bound", step=at)
         return None
@@ -278,66 +294,21 @@ class System:
             return
         if names[1:]:  # A parameter is seldom meant to make a denominator 0.
             ranges.append((sp.And(*both.atoms(sp.Ne)), not self.is_bare))
-        elif isinstance(new, sp.Rel) and new.rhs.is_Integer and not _count(facts):
+        elif isinstance(new, sp.Rel) and new.rhs.is_Integer and not equations_in(facts):
             # A bound on a count may be moved to the next whole number.
             n, below = names[0], new.rhs - int(new.rel_op in (">=", "<"))
-            is_moved = new.lhs == n and not _count(new)
+            is_moved = new.lhs == n and not equations_in(new)
             whole = (n <= below) | (n >= below + 1) if is_moved else is_whole(n)
-            may_count = _is_a_count(n) or (is_moved and not _is_polynomial(facts) and n.name != "x")
-            ranges += [(whole, _is_a_count(n))] * may_count
-        is_chosen = _is_solved(self.last)  # from a list of the roots
+            may_count = is_a_count(n) or (is_moved and not is_polynomial(facts) and n.name != "x")
+            ranges += [(whole, is_a_count(n))] * may_count
+        is_chosen = is_solved(self.last)  # from a list of the roots
         if is_chosen or not self.is_bare or {x.name.lower() for x in names} - _ANY_SIGN:
             ranges.append((sp.And(*(x > 0 for x in names)), False))
             ranges.append((sp.And(*((x > 0) & (x < 1) for x in names)), False))
-        if [x.name for x in names] == ["a", "b"] and _count(facts) > 1:  # the ends of an interval
+        if [x.name for x in names] == ["a", "b"] and equations_in(
+            facts
+        ) > 1:  # the ends of an interval
             ranges.append((names[0] < names[1], False))
         for within, is_sure in ranges:
             if within is not sp.true and not excludes(self.assumed & within, facts):
                 yield within, is_sure
-
-
-def _is_a_count(unknown: sp.Expr) -> bool:
-    return unknown.is_Symbol and unknown.name in "nN"
-
-
-def _is_polynomial(relation: Boolean) -> bool:
-    """Whether a relation has no root, divisor or other function of its unknowns."""
-    return not relation.has(sp.Ne) and all(
-        side.is_polynomial() for each in relation.atoms(sp.Rel) for side in each.args
-    )
-
-
-def _by_coefficients(relation: Boolean) -> Boolean:
-    """What partial fractions in x say of their constants, A, B, …, or else the relation."""
-    names, equations = {s.name for s in relation.free_symbols}, relation.atoms(sp.Eq)
-    variables = names - {*"ABCDE"}
-    if len(equations) != 1 or len(variables) != 1 or not {*"AB"} <= names:
-        return relation
-    x, (equation,) = sp.Symbol(*variables), equations
-    top, bottom = (equation.lhs - equation.rhs).as_numer_denom()
-    if not (bottom.has(x) and top.is_polynomial(x)):
-        return relation
-    return sp.And(*(sp.Eq(c, 0) for c in sp.Poly(top, x).coeffs()))
-
-
-def _may_be_a_system(facts: Boolean, new: Boolean) -> bool:
-    """Whether some equations are linear, or else in two unknowns and not being solved for one."""
-    gaps = (each.lhs - each.rhs for each in facts.atoms(sp.Eq))
-    is_linear = all(gap.diff(x).is_number for gap in gaps for x in gap.free_symbols)
-    isolates = any(each.lhs.is_Symbol for each in new.atoms(sp.Eq)) and not _is_polynomial(facts)
-    return _count(new) > 0 and (is_linear or not (isolates or len(facts.free_symbols) > 2))
-
-
-def _is_solved(relation: Boolean | None) -> bool:
-    """Whether a relation only lists values of its unknowns."""
-    if isinstance(relation, sp.And | sp.Or):
-        return all(map(_is_solved, relation.args))
-    sides = relation.args if isinstance(relation, sp.Eq) else ()
-    return any(side.is_Symbol for side in sides) and any(side.is_number for side in sides)
-
-
-def _count(relation: Boolean) -> int:
-    """How many equations hold at once."""
-    if isinstance(relation, sp.And | sp.Or):
-        return (sum if isinstance(relation, sp.And) else min)(map(_count, relation.args))
-    return int(isinstance(relation, sp.Eq))

@@ -83,7 +83,7 @@ class ChainCheck:
             verdicts += [work.in_the_model(label, *end, goes_on) for end in ends]
         elif (
             self.is_given
-            and (found := by_custom(work, str(label), first, self.options)) is not None
+            and (found := by_custom(work, self.chain[0], first, self.options)) is not None
         ):
             verdicts.append(found)
         elif self.is_given and self._is_a_conclusion():

@@ -11,6 +11,7 @@ from symmop.core.errors import quoted
 from symmop.core.variables import substitute
 from symmop.verify.operands import Operand
 from symmop.verify.sides import Options
+from symmop.verify.statements import Part
 from symmop.verify.verdict import Verdict, in_doubt
 from symmop.verify.work import Member, Work, assuming
 
@@ -18,10 +19,10 @@ _LOG_LIKELIHOOD = re.compile(r"(?:(?:ln|log) L|[lℓ])(?:\((\w+)\))?")
 _CDF = re.compile(r"F(_\w+)?\((\w)\)")
 
 
-def by_custom(work: Work, label: str, member: Member, options: Options) -> Verdict | None:
+def by_custom(work: Work, head: Part, member: Member, options: Options) -> Verdict | None:
     """The verdict on the formula for a new label, if custom ties that to an earlier one."""
     formula, function = work.definitions.formula, member.side.function
-    options = options._replace(hints=False)
+    label, options = str(head.value), options._replace(hints=False)
 
     def against(value: sp.Expr, truth: sp.Expr, options: Options = options) -> Verdict:
         return member._replace(side=Operand(value)).link(Operand(truth), "=", options)
@@ -36,7 +37,9 @@ def by_custom(work: Work, label: str, member: Member, options: Options) -> Verdi
             verdict = against(function.diff(x), score)
             if verdict.status != "refuted":
                 return verdict or None
-            if label[1:] and not against(-function.diff(x), score):
+            # A multiple may be the logarithm to another base, or its negative.
+            is_a_multiple = not sp.cancel(function.diff(x) / score).has(x)
+            if label[1:] and not (is_a_multiple or head.opens_a_part):
                 return Verdict("refuted", "it is not the logarithm of L", step=verdict.step)
             return in_doubt(verdict, "it is not the logarithm of L")
     if (found := _CDF.fullmatch(label)) and (density := formula(f"f{found[1] or ''}")) != 0:

@@ -125,6 +125,9 @@ def _rounding(work: Work, link: Link, refutation: Verdict, options: Options) -> 
 def _other_meaning(work: Work, link: Link) -> str | None:
     """Why the link may not be meant as one."""
     before, after = link.before, link.after
+    dashed = re.fullmatch(r"(\w)'", str(link.head.value))
+    if dashed and link.is_first and dashed[1] in work.outline.names_of([after.part]):
+        return "the dash may mark a new variable, and no derivative"
     slope = re.match(r"d/d(\w)", before.side.text or str(link.head.value))
     if slope and slope[1] in work.definitions and before.side.function == 0:
         return f"{quoted(slope[1])} was given a value before this derivative"

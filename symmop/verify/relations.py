@@ -101,7 +101,7 @@ def _is_renamed(work: Work, text: str, new: Boolean) -> bool:
 def _keeps_the_numbers(before: str, text: str) -> bool:
     """Whether an equation looks like the one before rearranged, as y = 7 + 2x does 2x + y = 7."""
     old, new = ({*re.findall(r"[\d.]+", each)} - {"0"} for each in (before, text))
-    return old <= new and not NUMBER.fullmatch(text.rpartition("=")[2].strip())
+    return old == new and not NUMBER.fullmatch(text.rpartition("=")[2].strip())
 
 
 def _premise(work: Work, text: str, head: Part, line: Relation, unused: Verdict | None) -> Verdict:

@@ -31,7 +31,7 @@ _SHORTHAND = {
 _NO_BRACKETS = re.compile(r"(?<![^\W\d])(?<![_`])(E|Var) ?([X-Z]+(?:\^\d|²)?)(?![\w(\[^])")
 _DIFFERENTIAL = re.compile(r"(.*?) ?\bd(\w)")
 _TENDS = re.compile(r"(.*?) ?(?:→|->) (.+?),? as (\w) ?(?:→|->) ?(\S+)")
-_PARTIAL_FRACTIONS = re.compile(r"\bA\)?/.*\bB\b.*/")
+_PARTIAL_FRACTIONS = re.compile(r"^[^=AB]*/[^=AB]*= \(*A\b.*/.*B.*/")
 _STANDARD = re.compile(r"Z (?:= \(+[A-Z] ?- ?[\w.]+\)+/.*|~ N\(0, ?1\))")
 
 

@@ -24,7 +24,9 @@ def by_coefficients(relation: Boolean) -> Boolean:
         return relation
     x, (equation,) = sp.Symbol(*variables), equations
     top, bottom = (equation.lhs - equation.rhs).as_numer_denom()
-    if not (bottom.has(x) and top.is_polynomial(x)):
+    are_fractions = all(side.as_numer_denom()[1].has(x) for side in equation.args)
+    is_plain = {x} in (side.free_symbols for side in equation.args) and bottom.free_symbols == {x}
+    if not (are_fractions and is_plain and top.is_polynomial(x)):
         return relation
     return sp.And(*(sp.Eq(c, 0) for c in sp.Poly(top, x).coeffs()))
 
@@ -48,5 +50,5 @@ def is_solved(relation: Boolean | None) -> bool:
 def equations_in(relation: Boolean) -> int:
     """How many equations hold at once."""
     if isinstance(relation, sp.And | sp.Or):
-        return (sum if isinstance(relation, sp.And) else min)(map(count, relation.args))
+        return (sum if isinstance(relation, sp.And) else min)(map(equations_in, relation.args))
     return int(isinstance(relation, sp.Eq))

@@ -88,8 +88,10 @@ class System:
     @property
     def solved(self) -> set[str]:
         """The unknowns whose values the last line has listed."""
-        is_done = self.last is not None and is_solved(self.last)
-        return {symbol.name for symbol in self.last.free_symbols} if is_done else set()
+        last = self.last
+        return (
+            {x.name for x in last.free_symbols} if last is not None and is_solved(last) else set()
+        )
 
     def is_only_a_range(self, new: Boolean) -> bool:
         """Whether an equation that is yet to be solved has only inequalities before it."""
@@ -172,7 +174,7 @@ class System:
         picks_one |= keeps_some and is_solved(self.last) and not self.is_bare
         if keeps_some and facts.has(sp.sin, sp.cos, sp.tan):  # Angles are often meant in one turn.
             lost = (verdict.witness or {}).values()
-            picks_one |= not (self.is_bare and all(0 <= angle < 2 * sp.pi for angle in lost))
+            picks_one |= not (self.is_bare and all(0 <= sp.N(angle) < 2 * sp.pi for angle in lost))
         if is_explained or picks_one or (drops_a_name and not keeps_some):
             verdict = in_doubt(verdict, "it does not follow, but more may be known of its unknowns")
         may_be_given = (is_open and not keeps_some) or not equations_in(new)

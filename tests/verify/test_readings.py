@@ -17,6 +17,7 @@ WORK = [
     "∫_0^1 Ax dx = A/2 = 1,\nso $A = «2¦1»$. ✓",
     "1 = ∫_0^1 kx^2 dx\n= k/3\nso k = «3¦2»",
     "l(λ) = n log λ - λs\ndl/dλ = n/λ - s = 0\nλ_MLE = «n/s¦s/n»",
+    "u = x + y, v = x - y\nx = (u + v)/2, y = (u «-¦+» v)/2",
     "y = 2x\ny = 6 - x\n2x = 6 - x\nx = «2¦3»",
     "Solve x^2 = x\nDividing by x, x = «0 or x = 1¦1»",
     "x^2 = 5x - 6\nx = 2\nx = «3¦2»",

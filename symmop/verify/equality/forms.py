@@ -33,6 +33,8 @@ def by_coefficients(relation: Boolean) -> Boolean:
 
 def may_be_a_system(facts: Boolean, new: Boolean) -> bool:
     """Whether some equations are linear, or else in two unknowns and not being solved for one."""
+    if equations_in(new) == equations_in(facts) > 1:  # It restates them all.
+        return False
     gaps = (each.lhs - each.rhs for each in facts.atoms(sp.Eq))
     is_linear = all(gap.diff(x).is_number for gap in gaps for x in gap.free_symbols)
     isolates = any(each.lhs.is_Symbol for each in new.atoms(sp.Eq)) and not is_polynomial(facts)

@@ -75,10 +75,8 @@ class LinearImage(NamedTuple):
             keys, weights, each = [*powers], np.array([*powers.values()]), iter(numerators)
             powers, denominator = defaultdict(int), denominator * scale
             for (knot, n), row in jumps.items():
-                t, column = (
-                    int(knot * steps),
-                    reduce(add, (weights[:, i] * next(each) for i in row)),
-                )
+                t = int(knot * steps)
+                column = reduce(add, (weights[:, i] * next(each) for i in row))
                 for (s, m), weight in zip(keys, column, strict=True):
                     powers[s + t, m + n] += weight
         return cls({key: w for key, w in powers.items() if rest or w}, denominator, steps)

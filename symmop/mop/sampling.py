@@ -46,10 +46,7 @@ def solve(
         rows, step = np.flatnonzero(np.isinf(end)), 1.0
         while rows.size and step < 1e300:
             end[rows] = center[rows] + outward * step
-            rows, step = (
-                rows[outward * excess(end[rows], rows)[0] < 0],
-                3 * step,
-            )
+            rows, step = rows[outward * excess(end[rows], rows)[0] < 0], 3 * step
         end[rows] = np.nan
     roots, rows = (low + high) / 2, np.arange(len(low))
     for _ in range(_STEPS):
@@ -61,7 +58,8 @@ def solve(
         above = high[rows] = np.where(value < 0, high[rows], x)
         with np.errstate(all="ignore"):
             newton = np.where(value == 0, x, x - value / slope)
-        is_safe = ((below < newton) & (newton < above)) | (newton == x)
+        is_root = (value == 0) | ((newton == x) & np.isfinite(slope))  # A pole also gives no step.
+        is_safe = ((below < newton) & (newton < above)) | is_root
         roots[rows] = np.where(is_safe, newton, (below + above) / 2)
         rows = rows[np.abs(roots[rows] - x) > 2 * np.spacing(np.abs(x))]
     return roots

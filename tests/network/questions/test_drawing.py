@@ -76,3 +76,8 @@ def test_a_seed_repeats_and_no_rows_may_be_asked_for():
 def test_refusals(model, given, message):
     with pytest.raises(sm.SymmopError, match=message):
         sm.model(model).sample(5, given=given)
+
+
+def test_draws_do_not_stick_at_a_pole_of_a_typed_density():
+    draws = sm.model("X ~ 1/(4 sqrt(|x|)) for -1 < x < 1").sample(2000, random_state=0)["X"]
+    assert stats.kstest(draws, lambda x: (1 + np.sign(x) * np.sqrt(abs(x))) / 2).pvalue > 0.01

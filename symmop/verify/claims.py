@@ -24,7 +24,10 @@ from symmop.core.variables import Variable, names_of
 from symmop.inference.results import Explanation
 from symmop.network.assumptions import Assume, condition_of
 from symmop.nodes.dag import Dag
+from symmop.nodes.node import Node
+from symmop.nodes.normal import Normal
 from symmop.nodes.probabilities import Probabilities
+from symmop.nodes.written import Written
 from symmop.verify.verdict import Verdict
 
 # `from symmop import *` loads this module, so the provers are imported where they are used.
@@ -80,7 +83,7 @@ def compared(claim: object, against: Any, options: Options) -> Verdict:
     from symmop.verify.statements import items
     from symmop.verify.tables import as_assignment, check_entries, check_table, combine
 
-    options = _assuming(options, granted_by(against))
+    options = _assuming(options, granted_by(against, options.assumed))
     same = partial(compared, options=options)
     if isinstance(against, Explanation):
 
@@ -163,7 +166,7 @@ def check_steps(
 
 def compared_steps(lines: Sequence[object], against: object, options: Options) -> Verdict:
     """The verdict of `check_steps`, before any slip of the question is looked for."""
-    options = _assuming(options, granted_by(against))
+    options = _assuming(options, granted_by(against, options.assumed))
     return _on_lines(lines, against, options, is_worked=True)
 
 
@@ -215,24 +218,39 @@ def options_of(
     return _assuming(Options(bound, sp.true, rounded), sp.And(typed, *signs))
 
 
-def granted_by(answer: object) -> Boolean:
+def granted_by(answer: object, stated: Boolean = sp.true) -> Boolean:
     """What an answer, and the model behind it, take for granted of the parameters.
 
-    That includes what its distributions need, as Uniform(a, b) needs a < b, and that σ > 0.
+    That includes what its distributions need, as Uniform(a, b) needs a < b, and that a standard
+    deviation is positive. A node by itself is a model too.
     """
     from symmop.inference.regions.parameters import assumptions_of
 
     model = getattr(getattr(answer, "selection", None), "model", answer)
     known = getattr(answer, "assumptions", sp.true)
-    if not isinstance(model, Dag):
+    nodes = [*model] if isinstance(model, Dag) else [model] * isinstance(model, Normal | Written)
+    if not any(node.free_symbols for node in nodes):
         return known
-    symbols = {symbol for node in model for symbol in node.free_symbols}
-    if not symbols:
-        return known
-    known &= assumptions_of(model)
-    free = {symbol.name for symbol in symbols} - {symbol.name for symbol in known.free_symbols}
-    sigmas = (name for name in free if re.fullmatch(r"(?:σ|sigma)(?:_\w+)?", name))
-    return sp.And(known, *(sp.Symbol(name) > 0 for name in sigmas))
+    if isinstance(model, Dag) or not nodes[0].parents:
+        known &= assumptions_of(Dag.trusted(nodes, getattr(model, "assumptions", sp.true)))
+    free = _deviations(nodes, stated) - {symbol.name for symbol in known.free_symbols}
+    return sp.And(known, *(sp.Symbol(name) > 0 for name in free))
+
+
+def _deviations(nodes: Iterable[Node], stated: Boolean) -> set[str]:
+    """The parameters called σ, and each s of which nothing is known but a normal's variance s²."""
+    squared, others = set[str](), set[str]()
+    for node in nodes:
+        if not isinstance(node, Normal):
+            others.update(symbol.name for symbol in node.free_symbols)
+            continue
+        for row in filter(None, node.rows.values()):
+            base, power = row.variance.as_base_exp()
+            is_square = base.is_Symbol and power == 2 and base.is_positive is None
+            (squared if is_square else others).update(s.name for s in row.variance.free_symbols)
+            others.update({s.name for s in row.mean.free_symbols} - {*node.parents})
+    sigmas = {name for name in squared | others if re.fullmatch(r"(?:σ|sigma)(?:_\w+)?", name)}
+    return sigmas | (squared - others - {symbol.name for symbol in stated.free_symbols})
 
 
 def _assuming(options: Options, more: Boolean) -> Options:

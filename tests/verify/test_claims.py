@@ -472,3 +472,18 @@ def test_a_claim_is_called_undefined_only_where_it_is():
     verdict = sm.check("(-1)^n", "cos(pi n)")
     assert verdict.status == "undecided"
     assert not verdict.witness["n"].is_integer
+
+
+def test_a_standard_deviation_is_positive_for_a_node_as_for_a_model():
+    node, bell = sm.Normal("x", mean="m", sd="s"), "φ((x - m)/s)/s"
+    in_a_model = sm.model("x ~ Normal(m, sd=s)")["x"]
+    for against in (node, in_a_model, sm.Network([node]).posterior("x")):
+        assert sm.check(bell, against).status == "proved"
+        assert sm.check("φ((x - m)/s)", against).status == "refuted"
+    assert sm.check(bell, node, assume="s < 0").status == "refuted"
+    assert sm.check("φ((x - s)/s)/s", sm.Normal("x", mean="s", variance="s^2")).status == "refuted"
+
+
+def test_a_node_by_itself_grants_what_its_distribution_needs():
+    node = sm.Exponential("x", "r")
+    assert sm.check("|r| exp(-r x) for x >= 0", node).status == "proved"

@@ -109,10 +109,12 @@ def where_it_varies(value: object) -> Boolean:
     """Where a probability with cases, such as a distribution function, is neither 0 nor 1."""
     if not isinstance(value, sp.Piecewise) or all(f.is_number for f, _ in value.args):
         return sp.true
-    earlier, varying = sp.false, []
+    flat, varying = sp.false, []
     for formula, holds in value.args:
-        varying += [holds & ~earlier] * (formula not in (0, 1))
-        earlier |= holds
+        if formula in (0, 1):
+            flat |= holds
+        else:
+            varying.append(holds & ~flat)
     return sp.Or(*varying).to_nnf()
 
 

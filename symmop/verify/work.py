@@ -159,7 +159,8 @@ class Work:
 
     def on_the_support(self, sides: list[Operand]) -> Options:
         """The options for a chain. Beside a plain formula, P(X < t) is for t in the support."""
-        varying = sp.And(*(where_it_varies(side.function) for side in sides if not side.stated))
+        terms = (side.function for side in sides if self.model is not None and not side.stated)
+        varying = sp.And(*map(where_it_varies, terms))
         free, options = {s for side in sides for s in side.function.free_symbols}, self.options
         for side in sides:
             options = assuming(options, *self.definitions.ranges_in(side.text))

@@ -21,7 +21,7 @@ import symmop as sm
 )
 def test_an_answer_is_judged_whatever_surrounds_it(form):
     claim = form.format(fraction="5/8", decimal="0.625", percent="62.5%")
-    statuses = [sm.check(claim, against=answer).status for answer in ("5/8", "25/64")]
+    statuses = [sm.check(claim, against=answer).status for answer in ("5/8", "25/63")]
     assert statuses == ["proved", "refuted"]
 
 

@@ -56,7 +56,7 @@ class LatexNotation(TextNotation):
 
     times, given, space = r" \cdot ", r" \quad\text{at } ", r"\ "
     indent, at_least = r"\qquad ", r"{}\geq "
-    proportional, about, has_bars = r" \propto ", r" \approx ", True
+    proportional, about, at_most, has_bars = r" \propto ", r" \approx ", r" \leq ", True
 
     def atom(self, value: object) -> str:
         """A value. If it is wider than the page, its longest sum is set on several lines."""
@@ -126,9 +126,6 @@ class LatexNotation(TextNotation):
             return f"{{}}^{{{power}}}" if power else number or _SIGNS[sign]
 
         return re.sub(r"^1\(", r"\\mathbf{1}(", _TOKEN.sub(token, name))
-
-    def between(self, low: str, middle: str, high: str) -> str:
-        return rf"{low} \leq {middle} \leq {high}"
 
     def operator(
         self,

@@ -33,7 +33,7 @@ class TextSigns:
     """Formulas as plain text. A value that takes several lines is indented under its sign."""
 
     times, given, space, indent, at_least = " * ", " at ", " ", "    ", ">= "
-    proportional, about, has_bars = " ∝ ", " ≈ ", False
+    proportional, about, at_most, has_bars = " ∝ ", " ≈ ", " <= ", False
 
     def __init__(self, full: bool, question: "Question | None" = None) -> None:
         self.full, self.question = full, question
@@ -130,14 +130,13 @@ class TextSigns:
     def words(self, words: str) -> str:
         return plain_name(words)
 
-    def variable(self, name: str) -> str:
-        return plain_name(self.lettered(name))
-
     def name(self, name: str) -> str:
         return plain_name(self.lettered(name))
 
+    variable = name
+
     def between(self, low: str, middle: str, high: str) -> str:
-        return f"{low} <= {middle} <= {high}"
+        return self.at_most.join((low, middle, high))
 
     def operator(
         self,

@@ -228,7 +228,8 @@ def granted_by(answer: object, stated: Boolean = sp.true) -> Boolean:
 
     model = getattr(getattr(answer, "selection", None), "model", answer)
     known = getattr(answer, "assumptions", sp.true)
-    nodes = [*model] if isinstance(model, Dag) else [model] * isinstance(model, Normal | Written)
+    parts = model if isinstance(model, Dag) else [model]
+    nodes: list[Node] = [*parts] if isinstance(model, Dag | Normal | Written) else []
     if not any(node.free_symbols for node in nodes):
         return known
     if isinstance(model, Dag) or not nodes[0].parents:

@@ -185,10 +185,10 @@ def sample(
 
 def checked_expectation(dag: Dag, formula: sp.Expr, evidence: Evidence) -> sp.Expr:
     """E[formula | evidence], by the engine for written models. Any stand-ins are checked."""
-    ours = expectation(dag, formula, evidence)
     if not stand_ins(dag):
-        return ours
+        return expectation(dag, formula, evidence)
     _require_checkable(dag, evidence)
+    ours = expectation(dag, formula, evidence)
 
     def compare(reference: _Reference) -> list[bool]:
         twins = _twins(dag) if reference.engine is _GAUSSIAN else [reference.dag]
@@ -200,8 +200,8 @@ def checked_expectation(dag: Dag, formula: sp.Expr, evidence: Evidence) -> sp.Ex
     return ours
 
 
-class CheckedEngine(LineEngine):
-    """The engine for MoPs, with each answer checked against a reference network."""
+class _Checked(Engine):
+    """An engine whose answers are checked against a reference network."""
 
     def can_answer(self, dag: Dag) -> bool:
         return bool(stand_ins(dag)) and super().can_answer(dag)
@@ -210,6 +210,11 @@ class CheckedEngine(LineEngine):
     posteriors = staticmethod(posteriors)
     log_evidence = staticmethod(log_evidence)
     map = staticmethod(map_query)
+
+
+class CheckedEngine(_Checked, LineEngine):
+    """The engine for MoPs, checked."""
+
     predict = staticmethod(predict)
     sample = staticmethod(sample)
 
@@ -223,16 +228,11 @@ class CheckedEngine(LineEngine):
         return _SPLINES.log_masses(dag, columns)
 
 
-class CheckedRegionEngine(RegionEngine):
+class CheckedRegionEngine(_Checked, RegionEngine):
     """The same check, where formulas or events stand below the splines."""
 
-    def can_answer(self, dag: Dag) -> bool:
-        return bool(stand_ins(dag)) and super().can_answer(dag)
-
-    posterior = staticmethod(posterior)
-    posteriors = staticmethod(posteriors)
-    log_evidence = staticmethod(log_evidence)
-    map = staticmethod(map_query)
+    def mean(self, dag: Dag, target: str, evidence: Evidence) -> sp.Expr:
+        return checked_expectation(dag, sp.Symbol(target), evidence)
 
 
 def _own_engine(dag: Dag) -> Engine:

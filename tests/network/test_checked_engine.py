@@ -5,6 +5,7 @@ import pickle
 from contextlib import nullcontext, suppress
 
 import numpy as np
+import pandas as pd
 import pytest
 import sympy as sp
 from scipy import integrate, special, stats
@@ -148,3 +149,12 @@ def test_saved_and_pickled_networks_keep_their_checks(pieces, tmp_path):
         assert float(copy.posterior("S", {"B": "1"})["bad"]) > 0.9
         with pytest.raises(sm.ModelError, match="far tails"):
             copy.posterior("S", {x: 14})
+
+
+def test_a_predicted_mean_is_checked_below_a_written_node():
+    splines = sm.Network([sm.Normal("X", mean=0, variance=1)]).to_mop()
+    net = sm.Network([*splines.nodes, sm.Uniform("Y", "X - 1", "X + 1", given="X")])
+    near = net.predict(pd.DataFrame({"Y": [1.0]}), "X")
+    assert near.item() == pytest.approx(stats.truncnorm(0, 2).mean(), rel=0.02)
+    with pytest.raises(sm.ModelError, match="within 2%"):
+        net.predict(pd.DataFrame({"Y": [float(net["X"].support[1]) + 0.9]}), "X")

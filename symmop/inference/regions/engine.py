@@ -132,12 +132,16 @@ class RegionEngine(Engine):
         ties = [after] * (found.prob(best + 1, best + 1) == found.prob(best, best))
         return Explanation(point, log, ties, bounds=(log, log))
 
+    def mean(self, dag: Dag, target: str, evidence: Evidence) -> sp.Expr:
+        """E[target | evidence]."""
+        return expectation(dag, sp.Symbol(target), evidence)
+
     def predict(self, dag: Dag, columns: Columns, target: str) -> Floats:
         states = dag.states.get(target, ())
 
         def ask(part: Dag, seen: Evidence) -> list[sp.Expr]:
             if not states:
-                return [expectation(part, sp.Symbol(target), seen)]
+                return [self.mean(part, target, seen)]
             return [*cast(Probabilities, self.posterior(part, [target], seen, True)).values()]
 
         nothing = [math.nan] * (len(states) or 1)

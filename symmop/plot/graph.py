@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
+from matplotlib.transforms import Bbox
 
 from symmop.core.columns import Floats
 from symmop.core.errors import TooLargeError
@@ -14,6 +15,8 @@ from symmop.nodes.dag import Dag
 from symmop.plot import style
 
 _MOST_NODES = 300
+# An arrow that leaves the picture is this much worse than one that crosses a box.
+_OUTSIDE_COST = 5
 #: The position of each node: across from 0 to 1, and down by whole layers from 0.
 Places = Mapping[str, tuple[float, float]]
 
@@ -54,8 +57,10 @@ def extent(places: Places) -> tuple[int, int]:
     return max(counts.values()), len(counts)
 
 
-def _clearest_bend(start: Floats, end: Floats, centres: Floats, halves: Floats) -> float:
-    """How much to bend an arrow so that the least of it lies over other boxes.
+def _clearest_bend(
+    start: Floats, end: Floats, centres: Floats, halves: Floats, room: Bbox
+) -> float:
+    """How much to bend an arrow so that the least of it lies over other boxes, or outside the room.
 
     The boxes are given by their centres and half sizes, in pixels. The least bend wins a tie.
     """
@@ -64,7 +69,8 @@ def _clearest_bend(start: Floats, end: Floats, centres: Floats, halves: Floats) 
     def crossings(bend: float) -> int:
         control = (start + end) / 2 + bend * np.array([end[1] - start[1], start[0] - end[0]])
         path = (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end
-        return int((np.abs(path[:, None] - centres) < halves).all(axis=2).sum())
+        covered = (np.abs(path[:, None] - centres) < halves).all(axis=2).sum()
+        return int(covered + _OUTSIDE_COST * (len(t) - room.count_contains(path)))
 
     return min((side * bend for bend in np.arange(0, 1.3, 0.05) for side in (1, -1)), key=crossings)
 
@@ -103,7 +109,7 @@ def draw_edges(
     for parent, child in dag.edges:
         ends = centres[index[parent]], centres[index[child]]
         others = [i for name, i in index.items() if name not in (parent, child)]
-        bend = _clearest_bend(*ends, centres[others], halves[others])
+        bend = _clearest_bend(*ends, centres[others], halves[others], ax.bbox)
         arrow = {
             "arrowstyle": "-|>",
             "color": "0.3",

@@ -15,6 +15,7 @@ from symmop.regions.polyhedra import (
     Inequality,
     Polyhedron,
     Row,
+    cancel,
     complement,
     contains,
     direction,
@@ -54,6 +55,18 @@ def disjoint_cells(pieces: Sequence[Piece]) -> list[Piece]:
 
     pieces = [(region, form) for region, form in pieces if not is_empty(region)]
     return cells_in(EVERYWHERE, ClosedForm.of(pieces[0][1].ring.zero), pieces) if pieces else []
+
+
+def nonzero_faces(form: ClosedForm, cell: Polyhedron) -> Iterator[Polyhedron]:
+    """A cell in parts, without the borders on which a form is 0."""
+    if is_empty(cell) or _vanishes(form, cell):
+        return
+    for row, is_strict in sorted(cell):
+        if not is_strict and (opposite(row), False) not in cell:
+            for part in (cell - {(row, False)} | {(row, True)}, cell | {(opposite(row), False)}):
+                yield from nonzero_faces(form, part)
+            return
+    yield cell
 
 
 def _within(half: Polyhedron, side: Inequality, pieces: Sequence[Piece]) -> Iterator[Piece]:
@@ -120,10 +133,12 @@ def _planes(cell: Polyhedron) -> list[Inequality]:
 
 
 def _vanishes(form: ClosedForm, cell: Polyhedron) -> bool:
-    for row, _ in sorted(_planes(cell))[-1:]:
+    rows = [row for row, _ in _planes(cell)]
+    while rows := [row for row in rows if any(row[:-1])]:
+        column = leading_column(plane := max(rows))
         with suppress(ZeroDivisionError):
-            column = leading_column(row)
-            form = form.substitute(column, solve(row, column, form.ring))
+            form = form.substitute(column, solve(plane, column, form.ring))
+        rows = [cancel(row, plane, column) for row in rows]
     return form.is_zero()
 
 

@@ -15,10 +15,10 @@ from sympy.polys.rings import PolyElement, PolyRing
 from symmop.core.display.text import text
 from symmop.core.errors import ModelError, listed
 from symmop.core.limits import require
-from symmop.regions.cells import Piece, disjoint_cells, heaviside_form
+from symmop.regions.cells import Piece, disjoint_cells, heaviside_form, nonzero_faces
 from symmop.regions.closed_form import ClosedForm, constant_factor, ring_of
 from symmop.regions.integration import Share, integral
-from symmop.regions.polyhedra import Row, is_flat, polyhedron, projection
+from symmop.regions.polyhedra import EVERYWHERE, Row, is_flat, polyhedron, projection
 from symmop.regions.rows import Region, region_of, without_pivots
 
 #: A random variable is its name. Anything else is a parameter: a symbol, a formula in symbols, or
@@ -184,11 +184,11 @@ class RegionFunction:
         Those are the projections of the cells' interiors, so nothing has to be integrated.
         """
         size, one, terms = len(self.names), ClosedForm.of(self.ring.one), []
-        for inequalities, _ in self.disjoint().terms:
-            inside = polyhedron((row, s or any(row[:size])) for row, s in inequalities)
-            for column in range(size):
-                inside = inside and polyhedron(projection(inside, column))
-            if inside is not None:
+        for (inequalities, _), form in self.disjoint().terms.items():
+            cell = frozenset((row, s or any(row[:size])) for row, s in inequalities)
+            for inside in nonzero_faces(form, cell):
+                for column in range(size):
+                    inside = polyhedron(projection(inside, column)) or EVERYWHERE
                 terms.append((Region(inside), one))
         return RegionFunction.of(self.coordinates, terms).on(self.coordinates[size:]).support()
 

@@ -140,7 +140,8 @@ def _limits(
 ) -> Iterator[tuple[str, RegionTable]]:
     for part in connected_parts({title: table.scope for title, table in left.items()}):
         table = limit = product_of(map(left.__getitem__, part), watch)
-        offsets = {name: factors.offsets[name] for name in table.scope if name in factors.offsets}
+        # Their order is the direction of the limit, which all the integrals of a query must share.
+        offsets = {name: seen for name, seen in factors.offsets.items() if name in table.scope}
         if offsets:
             watch.limited(table, offsets, limit := limit_of(table, offsets))
         yield f"limit of {part[0]}", limit

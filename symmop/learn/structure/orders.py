@@ -124,7 +124,7 @@ class Orders:
         if self._score:
             true[parents] = self._score.value(node, parents)
             # A sketch may fall short of the truth by more than it has yet for this node.
-            hope = max(true[each] - known[each] for each in true) + _HOPE
+            hope = max(true[p] - known[p] for p in true if known[p] > -np.inf) + _HOPE
             guesses = {each: value + hope for each, value in values.items()}
             values = _with_larger(self._score, node, true, self._most_true)
             for each in guesses.keys() - true.keys() if len(true) < self._most_true else ():

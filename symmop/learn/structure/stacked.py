@@ -30,7 +30,7 @@ _MAX_KNOT_LOSS = 0.02
 _HEAVY_PENALTY = 0.7
 # Once this many of the sketch's candidates have proved useless to a node, the rest get no fit.
 _MAX_MISSES = 2
-# In nats. A parent is tried without if the sketch says that it is worth less.
+# In nats. The climb tries dropping a parent whose sketch gains less than this.
 _DOUBTFUL_WORTH = 5.0
 # The estimate of the loss to coarse knots is high, since the final knots adapt to the model.
 _SHARE_OF_LOSS = 0.7

@@ -32,3 +32,13 @@ def test_the_graph_of_the_best_order_is_the_best_of_all_graphs(seed):
         for order in itertools.permutations(range(SIZE))
     )
     assert sum(itertools.starmap(score.value, enumerate(found))) == pytest.approx(best, abs=0.02)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_set_that_proves_impossible_is_passed_over():
+    score, worths = ParentWorths(0), ParentWorths(0)
+    score.gains = worths.gains
+    score.value = lambda child, parents: -np.inf if 0 in parents else worths.value(child, parents)
+    found = Orders(score, EMPTY).best_graph(EMPTY, score)
+    assert not any(0 in parents for parents in found)
+    assert sum(map(len, found)) >= 4

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from operator import is_not
 
 from symmop.verify.verdict import OBSTACLES, Verdict
 
@@ -23,6 +22,6 @@ def unless_misread(
     for mark, (meant, doubt) in _OTHER_READINGS.items() if verdict.status == "refuted" else ():
         other = [re.sub(mark, meant, x) if isinstance(x, str) else x for x in lines]
         with suppress(*OBSTACLES):
-            if any(map(is_not, lines, other)) and decide(other).status != "refuted":
+            if other != list(lines) and decide(other).status != "refuted":
                 return Verdict("undecided", doubt, step=verdict.step)
     return verdict

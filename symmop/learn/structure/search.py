@@ -142,7 +142,5 @@ class _Budget:
         sizes = dict(self._least)
         for family in enumerate(structure):
             needed = self._stacked.scored(*family).sizes.items() if self._stacked else ()
-            sizes |= {
-                n: max(min(size, _AMPLE_BASIS_SIZE), sizes[n]) for n, size in needed if n in sizes
-            }
+            sizes |= {n: max(min(size, _AMPLE_BASIS_SIZE), sizes[n]) for n, size in needed}
         return query_problem(_named(self._table, structure), self._table.states, sizes)
